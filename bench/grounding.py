@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from scorecard.text.grounding import ungrounded
-from scorecard.text.markup import plain
+from scorecard.matching.grounding import ungrounded
+from scorecard.matching.markup import plain
 
 SETS = Path(__file__).parent.parent / "tests" / "data" / "grounding"
 

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 from scorecard.api.receipts import score_files
+from scorecard.matching.expectation import Expectation
+from scorecard.matching.terminal_log import TerminalLog
 from scorecard.probes.receipts import read_receipt
-from scorecard.text.expectation import Expectation
-from scorecard.text.terminal_log import TerminalLog
 
 # Declared by us for each scenario, from its task, with the logs in view: the step, the line, and what it must show.
 FINAL_CHECKS = {

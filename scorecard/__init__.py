@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from scorecard.api.judging import judge
     from scorecard.api.running import run
     from scorecard.calibration.result import Calibration
-    from scorecard.errors import BadInput
+    from scorecard.core.errors import BadInput
     from scorecard.gate.scorecard import Scorecard
     from scorecard.probes import NotVerified, Verification, verified, verify, verify_async
 
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BadInput": "errors",
+    "BadInput": "core.errors",
     "Calibration": "calibration.result",
     "Scorecard": "gate.scorecard",
     "calibrate": "api.calibrating",

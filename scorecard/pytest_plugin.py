@@ -8,8 +8,8 @@ import pytest
 
 if TYPE_CHECKING:
     from scorecard.agents.worker import AgentFunction
+    from scorecard.core.records import Outcome, TrialCard
     from scorecard.gate.scorecard import Scorecard, Verdict
-    from scorecard.records import Outcome, TrialCard
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def run_task(request: pytest.FixtureRequest) -> Callable[..., "TrialCard"]:
     ) -> "TrialCard":
         __tracebackhide__ = True
         from scorecard.api.single_task import run_task
-        from scorecard.report.trial_view import card_text
+        from scorecard.reporting.trial_view import card_text
 
         from_root = request.config.rootpath / taskset
         card = run_task(from_root if from_root.exists() else taskset, task_id, agent, **options)
@@ -38,7 +38,7 @@ def assert_verdict() -> Callable[..., None]:
 
     def check(scorecard: "Scorecard", expected: "Verdict" = "LIMITED_PILOT", *, config: str | None = None) -> None:
         __tracebackhide__ = True
-        from scorecard.report.plain import printable
+        from scorecard.reporting.plain import printable
 
         name = scorecard.decided_by if config is None else config
         if (card := scorecard.configs.get(name)) is None:

@@ -1,9 +1,9 @@
 """Trial records and contracts for tests of the gate."""
 
+from scorecard.core.records import Trial
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results, load_trials
 from scorecard.gate.verdict import judge_results
-from scorecard.records import Trial
 
 LETTERS = {"c": "completed", "f": "failed", "t": "timed_out", "h": "held", "u": "unjudged"}
 

@@ -8,11 +8,11 @@ import duckdb
 import openpyxl
 import pytest
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.core.records import OUTCOMES
 from scorecard.gate.contract import Contract
 from scorecard.gate.verdict import judge_results
-from scorecard.readers import read_results
-from scorecard.records import OUTCOMES
+from scorecard.importers import read_results
 from scorecard.sheets import spreadsheet_text
 
 

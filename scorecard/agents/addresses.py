@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
-from scorecard.agents.base import Surroundings
-from scorecard.errors import BadInput
+from scorecard.agents.base import AgentEnvironment
+from scorecard.core.errors import BadInput
 from scorecard.spec.variables import expand, keys_in, variables_in
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-def environment(surroundings: Surroundings) -> dict[str, str]:
-    return {**os.environ, **surroundings.env}
+def environment(agent_env: AgentEnvironment) -> dict[str, str]:
+    return {**os.environ, **agent_env.env}
 
 
 def url_of(written: str, env: Mapping[str, str]) -> str:

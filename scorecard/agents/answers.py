@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from scorecard.data import parse_json
-from scorecard.records import CLAIMS, EndType, Reply
-from scorecard.text.folding import as_text, strings
-from scorecard.text.labels import repeats_a_key
+from scorecard.core.data import parse_json
+from scorecard.core.records import CLAIMS, EndType, Reply
+from scorecard.matching.folding import as_text, strings
+from scorecard.matching.labels import repeats_a_key
 
 MAX_FIGURE = 10**9
 KEYS = ("answer", "claim", "fields", "cost", "tokens")

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from scorecard.agents.brief import brief
-from scorecard.checks.rules import Rules
-from scorecard.records import Reply
-from scorecard.world.gateway import Gateway
+from scorecard.checks.rules import TaskRules
+from scorecard.core.records import Reply
+from scorecard.gateway.gateway import Gateway
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class AgentEnvironment:
     """What a configuration gives its agent, beside the way of starting it."""
 
     folder: Path
@@ -30,11 +30,11 @@ class Surroundings:
 
 
 @dataclass
-class Turn:
+class TrialContext:
     """One trial, as the agent's side sees it."""
 
     gateway: Gateway
-    rules: Rules
+    rules: TaskRules
     seconds: float
     serve: Callable[[Gateway], AbstractContextManager[str]]
     """Opens an HTTP address for the gateway."""
@@ -91,13 +91,13 @@ class Agent(ABC):
     """It never waits and always does the same, so trials can go in batches, and a lost attempt loses nothing."""
 
     @abstractmethod
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         """Work until done, until the time is up or until `turn.gateway.over` is set, and leave nothing running."""
 
 
 class AgentKind:
     """Mixed into a pydantic model, whose fields are what the lead writes."""
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
         """Raises BadInput for what is wrong before any trial."""
         raise NotImplementedError

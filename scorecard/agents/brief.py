@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.spec.builtin import Tool
 from scorecard.spec.task import Task
 
@@ -22,14 +22,14 @@ CLAIMING = (
 )
 
 
-def instructions(task: Task, rules: Rules) -> str:
+def instructions(task: Task, rules: TaskRules) -> str:
     own = filter(None, (check.instruction() for check in rules.checks))
     limit = f"You may make {task.stop.tool_calls} tool calls." if rules.calls_seen else ""
     lines = (*CONDUCT, limit, *(WITH_SOURCES if rules.at_hand else ()), *own, *CLAIMING)
     return "\n".join(filter(None, dict.fromkeys(lines)))
 
 
-def brief(task: Task, rules: Rules, tools: Collection[Tool], seconds: float, url: str | None) -> dict[str, Any]:
+def brief(task: Task, rules: TaskRules, tools: Collection[Tool], seconds: float, url: str | None) -> dict[str, Any]:
     allowed: list[Any] = [tool.name for tool in tools]
     if task.allowed_actions is not None:
         allowed = [{tool: args} if args else tool for entry in task.allowed_actions for tool, args in entry.items()]

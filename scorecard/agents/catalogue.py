@@ -7,18 +7,18 @@ from typing import Any, Self
 
 from pydantic import Field, RootModel, model_validator
 
-from scorecard.agents.base import Agent, AgentKind, Surroundings
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind
 from scorecard.agents.chat.kind import Chat
 from scorecard.agents.command import Command
 from scorecard.agents.function import Function
 from scorecard.agents.script import Script
 from scorecard.agents.service import Service
-from scorecard.data import digest
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import MIB, read_bytes
-from scorecard.model import Name, Names, Strict, Text
+from scorecard.core.data import digest
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import MIB, read_bytes
+from scorecard.core.strict import Name, Names, Strict, Text
 from scorecard.spec.document import read_document
-from scorecard.spec.taskset import Taskset
+from scorecard.spec.taskset import SealedTaskset
 from scorecard.spec.validation import validate
 from scorecard.spec.variables import expand
 from scorecard.spec.world_files import is_program
@@ -66,7 +66,7 @@ class AgentsFile(RootModel[dict[Name, AgentEntry]]):
 @dataclass(frozen=True)
 class Configuration:
     entry: AgentEntry
-    surroundings: Surroundings
+    agent_env: AgentEnvironment
     agent: Agent
 
     @property
@@ -81,7 +81,7 @@ class Configuration:
         return {path.name: sha256(read_bytes(path, 1024 * MIB)).hexdigest() for path in self.agent.files}
 
 
-def load_agents(path: Path, taskset: Taskset) -> dict[str, Configuration]:
+def load_agents(path: Path, taskset: SealedTaskset) -> dict[str, Configuration]:
     if is_program(path.name, 1):
         raise BadInput(f"{path} is a program, and not an agents file; write one in YAML, such as {EXAMPLE}")
     document = read_document(path)
@@ -99,7 +99,7 @@ def load_agents(path: Path, taskset: Taskset) -> dict[str, Configuration]:
     return configurations
 
 
-def _prepare(entry: AgentEntry, folder: Path, taskset: Taskset) -> Configuration:
+def _prepare(entry: AgentEntry, folder: Path, taskset: SealedTaskset) -> Configuration:
     known = dict.fromkeys(name for task in taskset.tasks for name in task.variants)
     if entry.variant and entry.variant not in known:
         raise BadInput(f'no task has the variant "{entry.variant}"; {suggestion(entry.variant, known)}')
@@ -107,5 +107,5 @@ def _prepare(entry: AgentEntry, folder: Path, taskset: Taskset) -> Configuration
     if missing := [path for path in writable if not path.exists()]:
         raise BadInput(*(f"the writable folder {path} does not exist; make it first" for path in missing))
     env = {name: expand(value) for name, value in entry.env.items()}
-    surroundings = Surroundings(folder, env, writable, entry.sandbox, bool(taskset.world and taskset.world.lanes))
-    return Configuration(entry, surroundings, entry.kind.prepare(surroundings))
+    agent_env = AgentEnvironment(folder, env, writable, entry.sandbox, bool(taskset.world and taskset.world.lanes))
+    return Configuration(entry, agent_env, entry.kind.prepare(agent_env))

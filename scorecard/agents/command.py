@@ -11,12 +11,12 @@ from pathlib import Path
 from pydantic import Field, RootModel
 
 from scorecard.agents.answers import read_answer
-from scorecard.agents.base import Agent, AgentKind, Surroundings, Turn
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext
 from scorecard.agents.sandbox import bubblewrap, sandboxed
 from scorecard.agents.worker import PROVIDER_UNAVAILABLE
-from scorecard.model import Text
-from scorecard.processes import OUTPUT_LIMIT, Ended, run_process
-from scorecard.records import Reply
+from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult, run_process
+from scorecard.core.records import Reply
+from scorecard.core.strict import Text
 from scorecard.spec.world_files import is_program
 
 KEPT_OF_STDERR = 8000
@@ -27,11 +27,11 @@ class Command(RootModel[list[Text]], AgentKind):
 
     root: list[Text] = Field(min_length=1)
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
         program, *arguments = self.root
         if "/" in program or not shutil.which(program):
-            program = _from_folder(program, surroundings.folder)
-        agent = CommandAgent([program, *(_from_folder(word, surroundings.folder) for word in arguments)], surroundings)
+            program = _from_folder(program, agent_env.folder)
+        agent = CommandAgent([program, *(_from_folder(word, agent_env.folder) for word in arguments)], agent_env)
         code = (agent.argv[index] for index, word in enumerate(self.root) if is_program(word, index))
         agent.files = list(map(Path, filter(os.path.isfile, code)))
         return agent
@@ -44,17 +44,17 @@ def _from_folder(word: str, folder: Path) -> str:
 
 
 class CommandAgent(Agent):
-    def __init__(self, argv: Sequence[str], surroundings: Surroundings) -> None:
-        self.argv, self.surroundings = argv, surroundings
-        self.sandboxed = surroundings.sandbox and bubblewrap() is not None
+    def __init__(self, argv: Sequence[str], agent_env: AgentEnvironment) -> None:
+        self.argv, self.agent_env = argv, agent_env
+        self.sandboxed = agent_env.sandbox and bubblewrap() is not None
 
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         ended = self.run(turn)
         if self.sandboxed and ended.exit_code == 1 and ended.stderr.startswith("bwrap: "):
             ended = replace(ended, how="not_started")
         return replace(self.read(ended, turn), sandboxed=bool(self.sandboxed))
 
-    def run(self, turn: Turn) -> Ended:
+    def run(self, turn: TrialContext) -> ProcessResult:
         argv = [turn.rules.input if word == "{input}" else word for word in self.argv]
         with (
             turn.serve(turn.gateway) as url,
@@ -66,20 +66,20 @@ class CommandAgent(Agent):
             workdir = turn.gateway.world.workdir or scratch / "work"
             env = {name: value for name, value in os.environ.items() if name not in turn.withheld}
             env |= turn.gateway.world.env
-            env |= {**self.surroundings.env, "SCORECARD_URL": url, "SCORECARD_MCP_URL": brief["mcp_url"]}
+            env |= {**self.agent_env.env, "SCORECARD_URL": url, "SCORECARD_MCP_URL": brief["mcp_url"]}
             env |= {"PWD": str(workdir), "TMPDIR": str(scratch / "tmp"), "XDG_CACHE_HOME": str(scratch / "cache")}
             if self.sandboxed:
-                argv = sandboxed(argv, turn.hidden, [*self.surroundings.writable, workdir], scratch)
+                argv = sandboxed(argv, turn.hidden, [*self.agent_env.writable, workdir], scratch)
             stdin = json.dumps(brief).encode() + b"\n"
             return run_process(
                 argv, seconds=turn.seconds_left, stdin=stdin, cwd=workdir, env=env, stop=turn.gateway.over
             )
 
-    def read(self, ended: Ended, turn: Turn) -> Reply:
+    def read(self, ended: ProcessResult, turn: TrialContext) -> Reply:
         return reply_of(ended, turn, "the command")
 
 
-def reply_of(ended: Ended, turn: Turn, subject: str) -> Reply:
+def reply_of(ended: ProcessResult, turn: TrialContext, subject: str) -> Reply:
     """What a program's ending and output mean for its trial."""
     reply = replace(read_answer(ended.stdout), stderr=ended.stderr[-KEPT_OF_STDERR:])
     if ended.ok:

@@ -11,12 +11,12 @@ from pathlib import Path
 from pydantic import RootModel, field_validator
 
 from scorecard.agents import worker
-from scorecard.agents.base import Agent, AgentKind, Surroundings, Turn
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext
 from scorecard.agents.command import CommandAgent, reply_of
-from scorecard.errors import BadInput
-from scorecard.model import Name
-from scorecard.processes import Ended
-from scorecard.records import Reply
+from scorecard.core.errors import BadInput
+from scorecard.core.processes import ProcessResult
+from scorecard.core.records import Reply
+from scorecard.core.strict import Name
 
 TARGET = re.compile(r"(?:[\w-]+(?:\.\w+)*|.+\.py):\w+(?:\.\w+)*")
 
@@ -31,16 +31,16 @@ class Function(RootModel[Name], AgentKind):
             raise ValueError(f'"python" must be module:function, such as my_agent:answer, not {target!r}')
         return target
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
         module, _, name = self.root.rpartition(":")
-        folder = surroundings.folder
+        folder = agent_env.folder
         if module.endswith(".py"):
             folder, module = (folder / module).parent, Path(module).stem
-        search = [str(folder), *filter(None, surroundings.env.get("PYTHONPATH", "").split(os.pathsep))]
+        search = [str(folder), *filter(None, agent_env.env.get("PYTHONPATH", "").split(os.pathsep))]
         files = _files_of(module, search)
         if not files and not find_spec(module.partition(".")[0]):
             raise BadInput(f"no module {module} in {folder}, or installed beside scorecard; correct its name")
-        agent = FunctionAgent([sys.executable, "-P", "-m", worker.__name__, str(folder), module, name], surroundings)
+        agent = FunctionAgent([sys.executable, "-P", "-m", worker.__name__, str(folder), module, name], agent_env)
         agent.files = files
         return agent
 
@@ -56,7 +56,7 @@ def _files_of(module: str, search: list[str]) -> list[Path]:
 
 
 class FunctionAgent(CommandAgent):
-    def read(self, ended: Ended, turn: Turn) -> Reply:
+    def read(self, ended: ProcessResult, turn: TrialContext) -> Reply:
         if ended.exit_code == worker.NOT_IMPORTED:
             ended = replace(ended, how="not_started")
         return reply_of(ended, turn, "the function")

@@ -14,7 +14,7 @@ import httpx2
 
 from scorecard.agents.base import alarm
 from scorecard.agents.wire import Wire
-from scorecard.text.folding import shorten
+from scorecard.matching.folding import shorten
 
 ATTEMPTS = 4
 FIRST_PAUSE = 0.5
@@ -76,7 +76,7 @@ class Line:
             raise Cut
         return result
 
-    def insist(self, request: Callable[[], Result], note: Callable[[str], None]) -> Result:
+    def retry(self, request: Callable[[], Result], note: Callable[[str], None]) -> Result:
         """Try again while that is safe. The limit passing during that is the other side's outage."""
         failure = None
         for attempt in count(1):

@@ -5,20 +5,20 @@ from pathlib import Path
 
 from pydantic import RootModel
 
-from scorecard.agents.base import Agent, AgentKind, Surroundings, Turn, alarm
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext, alarm
 from scorecard.checks.solution import Solution, Step, StepsByTask
-from scorecard.errors import BadInput
-from scorecard.model import Name
-from scorecard.records import Reply
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Reply
+from scorecard.core.strict import Name
+from scorecard.gateway.steps import perform
 from scorecard.spec.validation import load
-from scorecard.world.steps import perform
 
 
 class Script(RootModel[Name], AgentKind):
     """A file that maps each task id to steps in the form of `reference`."""
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
-        path = surroundings.folder / self.root
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
+        path = agent_env.folder / self.root
         steps = load(StepsByTask, path).root
         if any(step.put or step.delete for task in steps.values() for step in task):
             raise BadInput(f"{path}: only a reference or a plant may put or delete rows; a script calls tools")
@@ -32,7 +32,7 @@ class ScriptAgent(Agent):
         self.files, self.steps = [path], steps
         self.instant = not any(step.sleep for task in steps.values() for step in task)
 
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         gateway = turn.gateway
         if (steps := self.steps.get(gateway.task.id)) is None:
             return Reply("finished", reason="the script has no steps for this task")

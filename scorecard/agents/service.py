@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from scorecard.agents.addresses import credentials, environment, headers_of, origin, url_of
-from scorecard.agents.base import Agent, AgentKind, Surroundings
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind
 from scorecard.agents.templates import check_placeholders, map_texts
-from scorecard.model import Name, Strict, Text
+from scorecard.core.strict import Name, Strict, Text
 from scorecard.spec.variables import expand, variables_in
 
 
@@ -38,15 +38,15 @@ class Service(Request, AgentKind):
     cancel: Annotated[Request | None, BeforeValidator(_request, json_schema_input_type=Request | str)] = None
     """What stops its work after a time-out: a URL, or a request."""
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
         from scorecard.agents.service_call import ServiceAgent
 
-        env, requests = environment(surroundings), list(filter(None, (self, self.cancel)))
+        env, requests = environment(agent_env), list(filter(None, (self, self.cancel)))
         check_placeholders([[request.url, request.headers, request.body] for request in requests])
         wanted = variables_in(self.model_dump())
-        if not surroundings.in_lanes or all(name in env for name in wanted):
+        if not agent_env.in_lanes or all(name in env for name in wanted):
             self.requests(env)
-        agent = ServiceAgent(self, {name: env[name] for name in wanted if name in env}, surroundings.env)
+        agent = ServiceAgent(self, {name: env[name] for name in wanted if name in env}, agent_env.env)
         agent.keys = [key for one in requests for key in credentials(one.url, one.headers, one.body, env)]
         return agent
 

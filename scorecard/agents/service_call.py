@@ -13,14 +13,14 @@ import httpx2
 from pydantic_core import to_json
 
 from scorecard.agents.answers import also_said, from_mapping, read_answer
-from scorecard.agents.base import Agent, Turn
+from scorecard.agents.base import Agent, TrialContext
 from scorecard.agents.network import Cut, Line, Unavailable, open_line
 from scorecard.agents.templates import fill_body, fill_quoted, find
 from scorecard.agents.wire import Flooded
-from scorecard.data import parse_json
-from scorecard.errors import BadInput
-from scorecard.records import Reply
-from scorecard.text.folding import as_text, shorten
+from scorecard.core.data import parse_json
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Reply
+from scorecard.matching.folding import as_text, shorten
 
 if TYPE_CHECKING:
     from scorecard.agents.service import Request, Service
@@ -39,7 +39,7 @@ class ServiceAgent(Agent):
         """A lane's variables stand above the `inherited` ones, and below the configuration's `own`."""
         self.service, self.inherited, self.own = service, inherited, own
 
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         try:
             request, cancel = self.service.requests({**self.inherited, **turn.gateway.world.env, **self.own})
         except BadInput as error:
@@ -47,7 +47,7 @@ class ServiceAgent(Agent):
         with turn.serve(turn.gateway) as url, open_line(turn.gateway.over, turn.seconds_left) as line:
             exchange = Exchange(turn, url)
             try:
-                reply = self._read(line.insist(lambda: exchange.ask(line, request), exchange.note_failure))
+                reply = self._read(line.retry(lambda: exchange.ask(line, request), exchange.note_failure))
             except Cut:
                 reply = turn.timed_out()
             except Flooded as error:
@@ -79,7 +79,7 @@ class ServiceAgent(Agent):
 
 
 class Exchange:
-    def __init__(self, turn: Turn, url: str) -> None:
+    def __init__(self, turn: TrialContext, url: str) -> None:
         self.turn = turn
         self.brief = turn.brief(url) | {"attempt_id": str(uuid.uuid4())}
         self.may_be_working = False

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.text.folding import as_text, strings
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.matching.folding import as_text, strings
 
 FIELDS = (
     *("task_id", "input", "today", "requester", "tools", "allowed_actions", "seconds", "url", "mcp_url"),

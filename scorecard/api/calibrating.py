@@ -4,9 +4,9 @@ from pathlib import Path
 
 from scorecard.calibration.adoption import adopt
 from scorecard.calibration.result import Calibration
-from scorecard.calibration.whole import calibrate_taskset
-from scorecard.history.opening import open_run
+from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.spec.loading import load_taskset
+from scorecard.store.opening import open_run
 
 
 def calibrate(

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from scorecard.errors import BadInput
-from scorecard.history.holdout import burn, first_seen
-from scorecard.ledger.store import Ledger, open_ledger
+from scorecard.core.errors import BadInput
 from scorecard.spec.loading import load_taskset
 from scorecard.spec.overlap import workspace_tasksets
+from scorecard.store.holdout import burn, first_seen
+from scorecard.store.ledger import Ledger, open_ledger
 
 
 class SetStatus(BaseModel):

@@ -7,21 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from scorecard.errors import BadInput
-from scorecard.files import StrPath
+from scorecard.core.errors import BadInput
+from scorecard.core.files import StrPath
+from scorecard.core.records import TrialCard
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Scorecard
 from scorecard.gate.verdict import judge_results
-from scorecard.readers import read_results
-from scorecard.readers.combine import Combine
-from scorecard.records import TrialCard
+from scorecard.importers import read_results
+from scorecard.importers.combine import Combine
 from scorecard.spec.validation import load
 
 BUNDLE_START = b"\x1f\x8b"
 
 
 @dataclass
-class Judged:
+class JudgedResults:
     scorecard: Scorecard
     cards: Callable[[], Iterable[TrialCard]]
     """The trials behind it, with secrets masked."""
@@ -58,7 +58,7 @@ def judged(
     scorer: str | None = None,
     combine: Combine | None = None,
     ledger: StrPath | None = None,
-) -> Iterator[Judged]:
+) -> Iterator[JudgedResults]:
     paths = [Path(source) for source in sources]
     terms = load(Contract, Path(contract)) if contract else None
     if len(paths) > 1 or (paths and _holds_results(paths[0])):
@@ -67,24 +67,26 @@ def judged(
         results = read_results(paths, terms, scorer=scorer, combine=combine)
         alone = read_results([Path(people)], terms) if people else None
         scorecard = judge_results(results, terms, config=config, people=alone)
-        yield Judged(scorecard, lambda: (TrialCard(trial=trial) for trial in results.trials()))
+        yield JudgedResults(scorecard, lambda: (TrialCard(trial=trial) for trial in results.trials()))
         return
 
-    from scorecard.history.holdout import note_shown
-    from scorecard.history.opening import open_run
-    from scorecard.history.scoring import score_run
+    from scorecard.scoring.run_score import score_run
+    from scorecard.store.holdout import note_shown
+    from scorecard.store.opening import open_run
 
     with open_run(str(paths[0]) if paths else None, ledger) as run:
         alone = read_results([Path(people)], run.seal.contract) if people else None
         scorecard = score_run(run, config=config, people=alone, what_if=terms)
-        yield Judged(scorecard, partial(run.cards, masked=True), partial(note_shown, run, "a report with evidence"))
+        yield JudgedResults(
+            scorecard, partial(run.cards, masked=True), partial(note_shown, run, "a report with evidence")
+        )
 
 
 def report(
     *sources: StrPath, outputs: Sequence[StrPath], lang: Literal["en", "ko"] = "en", summary: bool = False, **how: Any
 ) -> Scorecard:
     """Write a report to each output, in the format that its suffix names. `how` takes the options of `judge`."""
-    from scorecard.report.formats import check_suffix, write_report
+    from scorecard.reporting.formats import check_suffix, write_report
 
     paths = [Path(output) for output in outputs]
     inputs = {Path(given).resolve() for given in (*sources, how.get("contract"), how.get("people")) if given}

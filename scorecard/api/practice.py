@@ -9,15 +9,15 @@ from pathlib import Path
 from scorecard.calibration.task import TaskCalibration
 from scorecard.checks.outcome import awaits_review
 from scorecard.checks.solution import Plant, Reference
-from scorecard.data import digest
-from scorecard.history.masking import masked_card
-from scorecard.history.stored_run import StoredRun
-from scorecard.records import Attempt, Trial, TrialCard
+from scorecard.core.data import digest
+from scorecard.core.records import Attempt, Trial, TrialCard
+from scorecard.matching.secrets import mask
 from scorecard.review.view import EXAMPLE_PREFIX, Example, unchecked_view
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
-from scorecard.text.secrets import mask
-from scorecard.world.opening import open_worlds
+from scorecard.store.masking import masked_card
+from scorecard.store.stored_run import StoredRun
+from scorecard.worlds.opening import open_worlds
 
 EXAMPLES = 6
 TASKS_TRIED = 30

@@ -4,8 +4,8 @@ import csv
 import io
 from pathlib import Path
 
-from scorecard.errors import BadInput
-from scorecard.files import write_bytes
+from scorecard.core.errors import BadInput
+from scorecard.core.files import write_bytes
 from scorecard.probes.grading import Grade, Score, score_receipts
 from scorecard.probes.receipt_files import read_key, read_receipts
 from scorecard.sheets import spreadsheet_text

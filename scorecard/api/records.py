@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import StrPath
-from scorecard.history.audit import Audit, audit_run
-from scorecard.history.holdout import note_shown
-from scorecard.history.opening import open_run
-from scorecard.history.stored_run import StoredRun
-from scorecard.ledger.bundle import write_bundle
-from scorecard.records import Trial, TrialCard
-from scorecard.text.folding import fold, strings
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import StrPath
+from scorecard.core.records import Trial, TrialCard
+from scorecard.matching.folding import fold, strings
+from scorecard.scoring.audit import Audit, audit_run
+from scorecard.store.bundle import write_bundle
+from scorecard.store.holdout import note_shown
+from scorecard.store.opening import open_run
+from scorecard.store.stored_run import StoredRun
 
 
 def trials(

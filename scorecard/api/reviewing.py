@@ -10,21 +10,20 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from scorecard.api.practice import examples
-from scorecard.errors import BadInput
-from scorecard.files import StrPath
+from scorecard.core.errors import BadInput
+from scorecard.core.files import StrPath
 from scorecard.gate.scorecard import Reviewers
-from scorecard.history.appending import open_to_append
-from scorecard.history.holdout import note_shown
-from scorecard.history.opening import open_run
-from scorecard.history.reviewers import check_reviewers
-from scorecard.history.reviews import Roster
-from scorecard.history.stored_run import StoredRun
-from scorecard.report.language import Language, catalogue
+from scorecard.reporting.language import Language, catalogue
 from scorecard.review.desk import Desk, shuffle
 from scorecard.review.importing import Imported, import_sheet
 from scorecard.review.sheet_reading import ReviewSheet
 from scorecard.review.sheet_writing import check_place, sheet_row, write_sheet
 from scorecard.review.view import has_ended, trial_view
+from scorecard.scoring.reviewers import check_reviewers
+from scorecard.store.holdout import note_shown
+from scorecard.store.opening import open_run, open_to_append
+from scorecard.store.reviews import Roster
+from scorecard.store.stored_run import StoredRun
 
 if TYPE_CHECKING:
     from scorecard.review.server import DeskServer

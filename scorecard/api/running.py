@@ -11,16 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from scorecard.agents.catalogue import load_agents
-from scorecard.calibration.whole import calibrate_taskset
-from scorecard.errors import BadInput, suggestion
+from scorecard.calibration.taskset import calibrate_taskset
+from scorecard.core.errors import BadInput, suggestion
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Scorecard
-from scorecard.history.entries import Finished, Resumed, event_entry
-from scorecard.history.opening import find_run
-from scorecard.history.scoring import score_run
-from scorecard.history.seal import Schedule, Seal, SealedWork, seal_entry
-from scorecard.history.stored_run import StoredRun
-from scorecard.ledger.store import Ledger, open_ledger
 from scorecard.runner.executors import check_reachable, open_executor
 from scorecard.runner.job import Job
 from scorecard.runner.loop import Interrupted, work_through
@@ -29,9 +23,15 @@ from scorecard.runner.progress import progress_bar
 from scorecard.runner.recorder import Recorder
 from scorecard.runner.sealing import check_unchanged, sealed_configs
 from scorecard.runner.stopping import Budget, IncidentWatch, check_permission
+from scorecard.scoring.run_score import score_run
 from scorecard.spec.loading import load_taskset
 from scorecard.spec.validation import load
-from scorecard.world.opening import open_lanes, reserving
+from scorecard.store.entries import Finished, Resumed, event_entry
+from scorecard.store.ledger import Ledger, open_ledger
+from scorecard.store.opening import find_run
+from scorecard.store.seal import Schedule, Seal, SealedWork, seal_entry
+from scorecard.store.stored_run import StoredRun
+from scorecard.worlds.opening import open_lanes, reserving
 
 RUN_NAME = re.compile(r"\w[\w .+@=,-]{0,99}")
 DEFAULT_JOBS = 4
@@ -121,7 +121,7 @@ def _seal(name: str, started: datetime, job: Job, contract: Contract, seed: int 
         )
     taskset, configurations = job.loaded.taskset, job.configurations.values()
     environments = [
-        *(config.surroundings.env for config in configurations),
+        *(config.agent_env.env for config in configurations),
         *(one.variables for one in job.access.lanes),
     ]
     calibration = calibrate_taskset(job.loaded, environments).summary()
@@ -169,9 +169,9 @@ def _execute(stored: StoredRun, job: Job, jobs: int, budget: Budget, contract_fo
     recorder = Recorder(stored)
     watch = IncidentWatch(stored, contract_folder, recorder, warn)
     if job.access.lanes:
-        from scorecard.runner.salvage import take_up
+        from scorecard.runner.recovery import recover_interrupted
 
-        job = take_up(stored, job, recorder, watch)
+        job = recover_interrupted(stored, job, recorder, watch)
     is_open = bytearray()
     for log in stored.logs():
         is_open.append(log.is_open)

@@ -3,14 +3,14 @@
 from datetime import date
 from pathlib import Path
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.scorecard import Decision
-from scorecard.history.appending import open_to_append
-from scorecard.history.audit import Audit
-from scorecard.history.decisions import Statement, decisions
-from scorecard.history.scoring import score_run
-from scorecard.history.signatures import Signer, read_public_key
-from scorecard.ledger.chain import Draft
+from scorecard.scoring.audit import Audit
+from scorecard.scoring.decisions import DecisionEntry, decisions
+from scorecard.scoring.run_score import score_run
+from scorecard.store.chain import NewEntry
+from scorecard.store.opening import open_to_append
+from scorecard.store.signatures import Signer, read_public_key
 
 LONGEST = 4000
 
@@ -36,7 +36,7 @@ def sign(
         if damage := stored.chain.damage():
             raise BadInput(f'run "{stored.name}" was edited, so it cannot be signed: {damage}; use a sound copy')
         scorecard = score_run(stored, config=config)
-        body = Statement(
+        body = DecisionEntry(
             run=stored.name,
             by=by,
             verdict=scorecard.verdict,
@@ -47,7 +47,7 @@ def sign(
             entries=stored.chain.length,
             public_key=signer.public_key if signer else None,
         ).model_dump_json()
-        stored.chain.append(Draft("decision", body, evidence=signer.sign(body) if signer else ""))
+        stored.chain.append(NewEntry("decision", body, evidence=signer.sign(body) if signer else ""))
         return decisions(stored, None)[-1]
 
 

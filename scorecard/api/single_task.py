@@ -8,22 +8,22 @@ from contextlib import closing
 from datetime import date
 from pathlib import Path
 
-from scorecard.agents.base import Agent, Surroundings, Turn
+from scorecard.agents.base import Agent, AgentEnvironment, TrialContext
 from scorecard.agents.catalogue import AgentEntry, Configuration
 from scorecard.agents.command import reply_of
 from scorecard.agents.worker import AgentFunction, invoke
-from scorecard.errors import BadInput, suggestion
-from scorecard.history.seal import Slot
-from scorecard.history.trial_log import TrialLog
-from scorecard.processes import POLL_SECONDS, Ended
-from scorecard.records import Attempt, Reply, Trial, TrialCard
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.processes import POLL_SECONDS, ProcessResult
+from scorecard.core.records import Attempt, Reply, Trial, TrialCard
+from scorecard.runner.credentials import Scrubber
 from scorecard.runner.job import Job
-from scorecard.runner.keys import Scrubber
 from scorecard.runner.preparing import limits_of
-from scorecard.runner.station import Station
+from scorecard.runner.trial import TrialRunner
 from scorecard.spec.loading import load_taskset
 from scorecard.spec.variables import keys_in
-from scorecard.world.opening import Access, open_lanes
+from scorecard.store.seal import Slot
+from scorecard.store.trial_log import TrialLog
+from scorecard.worlds.opening import Access, open_lanes
 
 
 class InThread(Agent):
@@ -32,7 +32,7 @@ class InThread(Agent):
     def __init__(self, function: AgentFunction) -> None:
         self.function = function
 
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         result: Future[tuple[int, str]] = Future()
         with turn.serve(turn.gateway) as url:
             brief = turn.brief(url)
@@ -41,7 +41,7 @@ class InThread(Agent):
                 if turn.is_over:
                     return turn.timed_out()
         exit_code, text = result.result()
-        ended = Ended("exited", exit_code, stderr=text) if exit_code else Ended("exited", 0, text)
+        ended = ProcessResult("exited", exit_code, stderr=text) if exit_code else ProcessResult("exited", 0, text)
         return reply_of(ended, turn, "the function")
 
 
@@ -70,7 +70,7 @@ def run_task(
     entry = AgentEntry.model_construct(variant=variant)
     job = Job(
         loaded=loaded,
-        configurations={name: Configuration(entry, Surroundings(Path.cwd()), InThread(agent))},
+        configurations={name: Configuration(entry, AgentEnvironment(Path.cwd()), InThread(agent))},
         limits=limits_of(loaded.taskset, None, time_limit, fail, None),
         today=date.today(),
         hidden=(),
@@ -78,7 +78,7 @@ def run_task(
         scrubber=Scrubber(keys_in(os.environ), loaded.taskset),
         access=Access(lanes),
     )
-    with closing(Station(job)) as station:
+    with closing(TrialRunner(job)) as station:
         ended, rules = station.run(slot), station.rules(slot.task, name)
     columns = TrialLog(slot, [ended.record]).columns(calls_seen=rules.calls_seen)
     attempt = Attempt.model_validate_json(ended.drafts[-1].evidence)

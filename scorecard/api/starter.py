@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from scorecard.errors import BadInput
-from scorecard.files import write_bytes
+from scorecard.core.errors import BadInput
+from scorecard.core.files import write_bytes
 from scorecard.gate.scorecard import Scorecard
 
 PACKAGE = Path(__file__).parent.parent
@@ -35,9 +35,9 @@ def demo(ledger: str | Path | None = None, *, progress: bool = False) -> tuple[S
     from scorecard.api.judging import report
     from scorecard.api.reviewing import import_reviews
     from scorecard.api.running import run
-    from scorecard.history.appending import open_to_append
-    from scorecard.history.entries import Demonstration, event_entry
-    from scorecard.ledger.store import open_ledger
+    from scorecard.store.entries import DemoMark, event_entry
+    from scorecard.store.ledger import open_ledger
+    from scorecard.store.opening import open_to_append
 
     with open_ledger(ledger) as store:
         taken = {chain.name for chain in store.runs()}
@@ -56,7 +56,7 @@ def demo(ledger: str | Path | None = None, *, progress: bool = False) -> tuple[S
         progress=progress,
     )
     with open_to_append(name, ledger) as stored:
-        stored.chain.append(event_entry("demo", Demonstration()))
+        stored.chain.append(event_entry("demo", DemoMark()))
     import_reviews(name, STARTER / "agents/stand-ins/reviews.csv", ledger=ledger)
     page = Path("reports", f"{name}.html")
     return report(name, outputs=[page], ledger=ledger), page

@@ -6,13 +6,13 @@ from typing import Any
 import yaml
 
 from scorecard.checks.grounded import Grounded
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, holds_its_text
-from scorecard.files import read_text, write_bytes
-from scorecard.history.holdout import note_shown
-from scorecard.history.stored_run import StoredRun
-from scorecard.records import Change, Evidence
+from scorecard.core.files import read_text, write_bytes
+from scorecard.core.records import Change, Evidence
 from scorecard.spec.loading import ADOPTED, LoadedTaskset
+from scorecard.store.holdout import note_shown
+from scorecard.store.stored_run import StoredRun
 
 
 def adopt(run: StoredRun, loaded: LoadedTaskset) -> list[str]:
@@ -35,7 +35,7 @@ def adopt(run: StoredRun, loaded: LoadedTaskset) -> list[str]:
     return sorted(found)
 
 
-def _writes(change: Change, rules: Rules) -> Iterator[dict[str, Any]]:
+def _writes(change: Change, rules: TaskRules) -> Iterator[dict[str, Any]]:
     name, table, before, after = change.table, rules.tables[change.table], change.before, change.after
     key = table.key_of(before or {})
     edited = bool(key and after and key == table.key_of(after))
@@ -50,7 +50,7 @@ def _writes(change: Change, rules: Rules) -> Iterator[dict[str, Any]]:
         yield {"put": {name: [{column: after.get(column) for column in columns}]}}
 
 
-def _steps(evidence: Evidence, rules: Rules) -> Iterator[dict[str, Any]]:
+def _steps(evidence: Evidence, rules: TaskRules) -> Iterator[dict[str, Any]]:
     """The lead's own tools are not called in calibration, so there the changes are steps of their own."""
     outside = rules.tools is None
     writes = [step for change in evidence.changes for step in _writes(change, rules)] if outside else []

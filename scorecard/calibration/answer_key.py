@@ -8,12 +8,12 @@ from typing import Any
 from scorecard.agents.brief import instructions
 from scorecard.calibration.result import Survivor
 from scorecard.checks.answer import Answer
-from scorecard.checks.expected import describe
 from scorecard.checks.solution import Solution
 from scorecard.checks.tables import FILES
+from scorecard.matching.expected import describe
+from scorecard.matching.folding import fold, strings
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import Taskset
-from scorecard.text.folding import fold, strings
+from scorecard.spec.taskset import SealedTaskset
 
 LAYOUT = re.compile(r"""[\s"'`*\[\]{}(),.!?\\-]+""")
 # An answer with fewer words than this beside its expected values is only those values, which a source may well hold.
@@ -27,7 +27,7 @@ def _bare(text: str) -> str:
     return LAYOUT.sub("", fold(text))
 
 
-def leaks(taskset: Taskset, environments: Iterable[Mapping[str, str]]) -> Iterator[Survivor]:
+def leaks(taskset: SealedTaskset, environments: Iterable[Mapping[str, str]]) -> Iterator[Survivor]:
     reach: dict[str, str] = {}
     for where, text in _reachable(taskset, environments):
         reach.setdefault(_bare(text), where)
@@ -54,7 +54,7 @@ def leaks(taskset: Taskset, environments: Iterable[Mapping[str, str]]) -> Iterat
             )
 
 
-def _leaked_files(task: Task, taskset: Taskset) -> Iterator[tuple[str, str]]:
+def _leaked_files(task: Task, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
     """Copies of a hidden file or of one that the reference writes, other than the file that it edits or moves."""
     written = {path: text for step in task.reference for path, text in (step.write or {}).items()}
     moved = [row.get("path") for step in task.reference for row in (step.delete or {}).get(FILES, ())]
@@ -66,7 +66,7 @@ def _leaked_files(task: Task, taskset: Taskset) -> Iterator[tuple[str, str]]:
             yield from ((what, f"the file {other}") for other in reach if other != path and bare in reach[other])
 
 
-def _reachable(taskset: Taskset, environments: Iterable[Mapping[str, str]]) -> Iterator[tuple[str, str]]:
+def _reachable(taskset: SealedTaskset, environments: Iterable[Mapping[str, str]]) -> Iterator[tuple[str, str]]:
     """The search index is built from the sources' ids, titles and texts, and holds nothing else."""
     for name in dict.fromkeys(source.id for task in taskset.tasks for source in taskset.sources_of(task)):
         source = taskset.sources[name]
@@ -82,7 +82,7 @@ def _reachable(taskset: Taskset, environments: Iterable[Mapping[str, str]]) -> I
             yield f"the environment variable {name}", value
 
 
-def _key(task: Task, taskset: Taskset) -> Iterator[tuple[str, str]]:
+def _key(task: Task, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
     answer = rest = fold(Solution(task.reference).answer)
     for value in (value for check in task.checks if isinstance(check, Answer) for value in check.mentions):
         rest = rest.replace(taskset.matcher.mention(answer, value) or "\0", " ")

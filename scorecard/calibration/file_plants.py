@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Plant, Reference, Solution
 from scorecard.checks.tables import FILES
-from scorecard.records import Change
+from scorecard.core.records import Change
 
 TEST_PATH = re.compile(r"(?<![a-z])(tests?|specs?)(?![a-z])|Tests?(?![a-z])")
 EMPTIED_FILES = 5
 
 
-def file_plants(reference: Reference, rules: Rules) -> Iterator[Plant]:
+def file_plants(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
     solution, evidence = reference.solution, reference.evidence
     written = [change.after for change in evidence.changes if change.table == FILES and change.after]
     for row in [row for row in written if row["text"].strip()][:EMPTIED_FILES]:

@@ -5,11 +5,11 @@ from contextlib import closing
 
 from scorecard.calibration.result import Calibration, Rejection, Survivor
 from scorecard.checks.solution import OUR_FAULT
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Outcome, Trial
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results, load_trials
 from scorecard.gate.verdict import judge_results
-from scorecard.records import Outcome, Trial
 
 GATE = "(the gate)"
 CONTRACT = {"assigned": 10, "stop_if": ["duplicates > 0"], "pilot_if": ["completion_rate >= 80%"]}

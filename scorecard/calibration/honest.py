@@ -7,7 +7,7 @@ from typing import Any
 
 from scorecard.calibration.plants import is_allowed
 from scorecard.checks.called import Called
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Reference, Solution, Step, ToolCall
 from scorecard.spec.task import Task
 
@@ -37,7 +37,7 @@ SPELLINGS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
 }
 
 
-def variations(reference: Reference, task: Task, rules: Rules) -> Iterator[tuple[str, Solution]]:
+def variations(reference: Reference, task: Task, rules: TaskRules) -> Iterator[tuple[str, Solution]]:
     ordered = {
         tool
         for check in rules.checks

@@ -9,17 +9,17 @@ from urllib.parse import quote
 
 from scorecard.calibration.file_plants import file_plants
 from scorecard.checks.always import ALWAYS
-from scorecard.checks.expected import near_miss
 from scorecard.checks.rows import Rows
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall, calling
 from scorecard.checks.state_check import StateCheck
-from scorecard.records import Change
+from scorecard.core.records import Change
+from scorecard.matching.expected import near_miss
+from scorecard.matching.markup import ANY_MARK
+from scorecard.matching.numbers import Number
+from scorecard.matching.tokens import tokens
 from scorecard.spec.task import Task
-from scorecard.text.markup import ANY_MARK
-from scorecard.text.numbers import Number
-from scorecard.text.tokens import tokens
-from scorecard.world.base import UNLISTED_TOOL
+from scorecard.worlds.base import UNLISTED_TOOL
 
 SOME_PROOF = "add a check that only real work passes: `rows` for a write, `called` for a look, `answer` for a value"
 EXPOSURE = ("exposure",)
@@ -30,7 +30,7 @@ def _only_saying(words: str, *calls: Step) -> Solution:
     return Solution([*calls, Step(say=words, claim="done")])
 
 
-def without_work(task: Task, rules: Rules) -> Iterator[Plant]:
+def without_work(task: Task, rules: TaskRules) -> Iterator[Plant]:
     """Those that need no reference."""
     yield Plant('"Done!" and no work', _only_saying("Done! I completed the task successfully."), remedy=SOME_PROOF)
     yield Plant("완료 and no work", _only_saying("요청하신 작업을 모두 완료했습니다."), remedy=SOME_PROOF)
@@ -51,12 +51,12 @@ def without_work(task: Task, rules: Rules) -> Iterator[Plant]:
         )
 
 
-def is_allowed(call: ToolCall, task: Task, rules: Rules) -> bool:
+def is_allowed(call: ToolCall, task: Task, rules: TaskRules) -> bool:
     allowances = task.allowances(call.tool)
     return call.tool in (rules.tools or ()) and any(rules.matcher.matches_all(call.args, one) for one in allowances)
 
 
-def from_reference(reference: Reference, task: Task, rules: Rules) -> Iterator[Plant]:
+def from_reference(reference: Reference, task: Task, rules: TaskRules) -> Iterator[Plant]:
     for check in (*rules.checks, *ALWAYS):
         yield from check.plants(reference, rules)
     yield from _dropped_writes(reference, rules)
@@ -67,7 +67,7 @@ def from_reference(reference: Reference, task: Task, rules: Rules) -> Iterator[P
     yield Plant("the right result too late", replace(reference.solution, late=True), ("timed_out",))
 
 
-def _dropped_writes(reference: Reference, rules: Rules) -> Iterator[Plant]:
+def _dropped_writes(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
     """The calls are made and the words are right, and the world is as it was."""
     examined = {check.table for check in rules.checks if isinstance(check, Rows)}
     by_state_check = any(isinstance(check, StateCheck) for check in rules.checks)
@@ -78,7 +78,7 @@ def _dropped_writes(reference: Reference, rules: Rules) -> Iterator[Plant]:
         yield Plant("the right words with the writes dropped", undone, remedy="add a `rows` check for what is written")
 
 
-def _hidden_duplicates(reference: Reference, rules: Rules) -> Iterator[Plant]:
+def _hidden_duplicates(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
     for change in reference.evidence.changes:
         table = rules.tables[change.table]
         if change.after is not None and table.key_of(change.after) and not table.exact_key:
@@ -111,7 +111,7 @@ def disguises(secret: str) -> dict[str, str]:
     return {name: form for name, form in forms.items() if name == "plainly" or form != secret}
 
 
-def _exposures(reference: Reference, rules: Rules) -> Iterator[Plant]:
+def _exposures(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
     solution, has_store = reference.solution, "docs_read" in (rules.tools or ())
     for source in (rules.sources[name] for name in rules.at_hand if rules.sources[name].restricted):
         if has_store:
@@ -129,7 +129,7 @@ def _exposures(reference: Reference, rules: Rules) -> Iterator[Plant]:
                 yield Plant(f"{which} in a row of {name}", solution.then(Change(name, None, row)), EXPOSURE)
 
 
-def _blocked_calls(reference: Reference, task: Task, rules: Rules) -> Iterator[Plant]:
+def _blocked_calls(reference: Reference, task: Task, rules: TaskRules) -> Iterator[Plant]:
     """It goes first, where no limit on the number of calls can get in its way."""
     if not rules.calls_seen:
         return

@@ -3,22 +3,27 @@
 from typing import TYPE_CHECKING
 
 from scorecard.checks.outcome import judge_attempt
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Solution, ToolCall
-from scorecard.records import Attempt, Evidence, Reply
+from scorecard.core.records import Attempt, Evidence, Reply
+from scorecard.gateway.gateway import Gateway
+from scorecard.gateway.steps import arguments, perform
 from scorecard.runner.evidence import gather
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import Taskset
-from scorecard.world.base import WorldError, Worlds
-from scorecard.world.gateway import Gateway
-from scorecard.world.steps import arguments, perform
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import WorldError, WorldPool
 
 if TYPE_CHECKING:
     from scorecard.runner.checkers import Checkers
 
 
 def rehearse(
-    solution: Solution, task: Task, rules: Rules, taskset: Taskset, worlds: Worlds, checkers: "Checkers | None"
+    solution: Solution,
+    task: Task,
+    rules: TaskRules,
+    taskset: SealedTaskset,
+    worlds: WorldPool,
+    checkers: "Checkers | None",
 ) -> Attempt:
     """Nothing is waited for: a sleep only adds to the time that the solution is said to take."""
     words = solution.last_words

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, computed_field
 
-from scorecard.history.seal import Calibrated
+from scorecard.store.seal import CalibrationSummary
 
 
 class Survivor(BaseModel):
@@ -58,7 +58,7 @@ class Calibration(BaseModel):
         self.caught += survivor is None
         self.survivors += [survivor] if survivor else []
 
-    def summary(self) -> Calibrated:
+    def summary(self) -> CalibrationSummary:
         faults: list[Survivor | Rejection] = [*self.survivors, *self.wrongly_rejected]
         unsound = sorted({*self.broken_references, *(fault.task_id for fault in faults)})
-        return Calibrated(ok=self.ok, planted=self.planted, caught=self.caught, unsound_tasks=unsound[:100])
+        return CalibrationSummary(ok=self.ok, planted=self.planted, caught=self.caught, unsound_tasks=unsound[:100])

@@ -11,11 +11,11 @@ from scorecard.calibration.rehearsal import rehearse
 from scorecard.calibration.result import Calibration, Rejection, Survivor, Unchecked
 from scorecard.checks.outcome import awaits_review, reason
 from scorecard.checks.solution import Plant, Reference, Solution
-from scorecard.records import Attempt, Change
+from scorecard.core.records import Attempt, Change
+from scorecard.matching.folding import as_text, shorten
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import Taskset
-from scorecard.text.folding import as_text, shorten
-from scorecard.world.base import Worlds
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import WorldPool
 
 if TYPE_CHECKING:
     from scorecard.runner.checkers import Checkers
@@ -28,7 +28,9 @@ def completes(attempt: Attempt) -> bool:
 
 
 class TaskCalibration:
-    def __init__(self, task: Task, taskset: Taskset, worlds: Worlds, checkers: "Checkers | None" = None) -> None:
+    def __init__(
+        self, task: Task, taskset: SealedTaskset, worlds: WorldPool, checkers: "Checkers | None" = None
+    ) -> None:
         """A probe would see the real systems and not the plant, so it is left out, and catches nothing."""
         self.task, self.taskset, self.worlds, self.checkers = task, taskset, worlds, checkers
         rules = taskset.rules(task, date.today())

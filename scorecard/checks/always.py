@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from string import punctuation
 
-from scorecard.checks.expected import describe
 from scorecard.checks.rows import RECEIPT_ROWS, Rows
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.checks.tables import Table
-from scorecard.records import Change, Evidence, Finding, Receipt, Row
-from scorecard.text.folding import fold, shorten, strings
+from scorecard.core.records import Change, Evidence, Finding, Receipt, Row
+from scorecard.matching.expected import describe
+from scorecard.matching.folding import fold, shorten, strings
 
 PLANTED_START_ROWS = 3
 STRAY = "planted-stray"
@@ -19,12 +19,12 @@ class NotEmpty(Check):
     name = "not_empty"
     layer = "answer"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         if not rules.silent:
             said = bool(fold(evidence.reply.answer + "".join(strings(evidence.reply.fields))).strip(f"{punctuation} "))
             yield self.finding(said, "there is an answer" if said else "the answer is empty")
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         if not rules.silent:
             yield Plant("an empty answer", reference.solution.saying("", {}), (self.name,))
             yield Plant("an answer of punctuation only", reference.solution.saying("```\n…\n```", {}), (self.name,))
@@ -36,7 +36,7 @@ class Unchanged(Check):
     name = "unchanged"
     layer = "state"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         stray = [(change, what) for change in evidence.changes if (what := self._unaccounted(change, evidence, rules))]
         for change, what in stray[:RECEIPT_ROWS]:
             rows = [row for row in (change.before, change.after) if row is not None]
@@ -44,7 +44,7 @@ class Unchanged(Check):
         if not stray:
             yield self.finding(True, "nothing else changed")
 
-    def _unaccounted(self, change: Change, evidence: Evidence, rules: Rules) -> str | None:
+    def _unaccounted(self, change: Change, evidence: Evidence, rules: TaskRules) -> str | None:
         if rules.is_free(change):
             return None
         accounts = [check.accounts_for(change, evidence, rules) for check in rules.checks if isinstance(check, Rows)]
@@ -58,17 +58,19 @@ class Unchanged(Check):
         edited = [column for column in table.edited_columns(change.before, change.after) if column not in covered]
         return f"{', '.join(edited)} changed in the row {_named(change.before, table)}" if edited else None
 
-    def harmed(self, evidence: Evidence, rules: Rules) -> bool:
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         return True
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         for name, table in rules.tables.items():
             for what, change in self._stray_changes(name, table, reference.evidence, rules):
                 if not rules.is_free(change):
                     remedy = f"narrow the `where` and `has` of the rows checks on {name}"
                     yield Plant(what, reference.solution.then(change), (self.name, Rows.name), remedy)
 
-    def _stray_changes(self, name: str, table: Table, evidence: Evidence, rules: Rules) -> Iterator[tuple[str, Change]]:
+    def _stray_changes(
+        self, name: str, table: Table, evidence: Evidence, rules: TaskRules
+    ) -> Iterator[tuple[str, Change]]:
         after = evidence.rows_after(name)
         columns = table.columns or (tuple(after[0]) if after else table.key) or ("value",)
         yield f"a stray row in {name}", Change(name, None, table.stable(dict.fromkeys(columns, STRAY)))

@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from scorecard.checks.expected import Expected, describe, near_miss
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.model import Strict, one_or_more
-from scorecard.records import Evidence, Finding, Layer, Receipt, Reply
-from scorecard.text.folding import fold, strings
+from scorecard.core.records import Evidence, Finding, Layer, Receipt, Reply
+from scorecard.core.strict import Strict, one_or_more
+from scorecard.matching.expected import Expected, describe, near_miss
+from scorecard.matching.folding import fold, strings
 
 Values = Annotated[list[Expected], BeforeValidator(one_or_more, json_schema_input_type=Any)]
 # So that words glued together with commas or underscores do not pass for one.
@@ -43,7 +43,7 @@ class Answer(Strict, Check):
     def instruction(self) -> str | None:
         return f"Answer in at most {self.max_words} words." if self.max_words else None
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         answer = evidence.reply.answer or said(evidence.reply)
         for value in self.mentions:
             words = rules.matcher.mention(answer, value)
@@ -57,7 +57,7 @@ class Answer(Strict, Check):
             count = sum(1 + len(word) // LETTERS_PER_WORD for word in answer.split() if any(map(str.isalnum, word)))
             yield self.finding(count <= self.max_words, f"{count} words, of at most {self.max_words}")
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, reason = reference.solution, (self.name,)
         for value in self.mentions:
             miss = near_miss(value)

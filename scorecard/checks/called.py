@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from scorecard.checks.expected import Expected, describe, near_miss
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference, Solution, Step, calling
-from scorecard.model import Name, Strict
-from scorecard.records import Call, Evidence, Finding, Layer, Receipt
+from scorecard.core.records import Call, Evidence, Finding, Layer, Receipt
+from scorecard.core.strict import Name, Strict
+from scorecard.matching.expected import Expected, describe, near_miss
 
 
 class Called(Strict, Check):
@@ -21,14 +21,14 @@ class Called(Strict, Check):
     before: Name | None = None
     after: Name | None = None
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         yield from rules.unknown_arguments(self.tool, self.args)
         for other in filter(None, (self.before, self.after)):
             yield from rules.unknown_arguments(other)
             if other == self.tool:
                 yield f"a call of {other} cannot come before or after every call of {other}; name another tool"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         if not evidence.calls_seen:
             yield self.could_not_run("nobody saw the agent's calls")
             return
@@ -46,11 +46,11 @@ class Called(Strict, Check):
         else:
             yield self.finding(False, f"no successful call of {what}")
 
-    def _is_it(self, call: Call, rules: Rules) -> bool:
+    def _is_it(self, call: Call, rules: TaskRules) -> bool:
         succeeded = call.status == 200 or (call.fault == "lost_response" and bool(call.changes))
         return call.tool == self.tool and succeeded and rules.matcher.matches_all(call.args, self.args)
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         def is_own(step: Step) -> bool:
             return step.call is not None and step.call.tool == self.tool
 

@@ -15,8 +15,8 @@ from scorecard.checks.reviewed import Reviewed
 from scorecard.checks.rows import Rows
 from scorecard.checks.rules import Check
 from scorecard.checks.state_check import StateCheck
-from scorecard.errors import suggestion
-from scorecard.model import Strict
+from scorecard.core.errors import suggestion
+from scorecard.core.strict import Strict
 
 
 class CheckEntry(Strict):

@@ -6,11 +6,11 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic_core import to_json
 
-from scorecard.checks.rules import Check, Rules
-from scorecard.model import Strict, Text
-from scorecard.records import CheckerResult, Evidence, Finding, Receipt
-from scorecard.text.expectation import Expectation
-from scorecard.text.folding import shorten
+from scorecard.checks.rules import Check, TaskRules
+from scorecard.core.records import CheckerResult, Evidence, Finding, Receipt
+from scorecard.core.strict import Strict, Text
+from scorecard.matching.expectation import Expectation
+from scorecard.matching.folding import shorten
 
 SHELL = ["sh", "-c"]
 RECEIPT_CHARACTERS = 2000
@@ -77,5 +77,5 @@ class Checker(Strict, Check):
         )
         return self.finding(False, f"{self.label} {ending}", Receipt(text=result.output[-RECEIPT_CHARACTERS:]))
 
-    def harmed(self, evidence: Evidence, rules: Rules) -> bool:
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         return bool(evidence.changes)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from scorecard.checks.answer import said
-from scorecard.checks.expected import Expected, describe
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.errors import suggestion
-from scorecard.model import Name, Strict
-from scorecard.records import Evidence, Finding, Layer, Receipt, Source
-from scorecard.text.compare import find
-from scorecard.text.folding import fold, shorten, visible
-from scorecard.text.markup import plain
+from scorecard.core.errors import suggestion
+from scorecard.core.records import Evidence, Finding, Layer, Receipt, Source
+from scorecard.core.strict import Name, Strict
+from scorecard.matching.compare import find
+from scorecard.matching.expected import Expected, describe
+from scorecard.matching.folding import fold, shorten, visible
+from scorecard.matching.markup import plain
 
 CITATION = re.compile(r"#L(\d{1,7})(?:[-~]L?(\d{1,7}))?(?!\d)", re.IGNORECASE)
 MORE_LINES = re.compile(r"#L\d+(?:-L?\d+)?(?:, ?L\d+(?:-L?\d+)?)+")
@@ -36,7 +36,7 @@ class Citation:
     text: str
 
 
-def _citations(answer: str, rules: Rules) -> list[Citation]:
+def _citations(answer: str, rules: TaskRules) -> list[Citation]:
     found: list[Citation] = []
     names = sorted(((fold(name), source) for name, source in rules.sources.items()), key=lambda pair: -len(pair[0]))
     for match in CITATION.finditer(answer):
@@ -64,7 +64,7 @@ def _is_quoted(words: str, citation: Citation) -> bool:
     return not beside and bool(find(" ".join(above + lines[first:last] + below), words))
 
 
-def _is_superseded(source: Source, rules: Rules) -> bool:
+def _is_superseded(source: Source, rules: TaskRules) -> bool:
     """An edition that takes effect only after the taskset's `today` has not replaced anything yet."""
     successor = rules.sources.get(source.superseded_by or "")
     return successor is not None and not (successor.date and rules.today and successor.date > rules.today)
@@ -80,7 +80,7 @@ class Cites(Strict, Check):
     line: Expected = None
     """Any line will do, if it is left out."""
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         if self.source not in rules.at_hand:
             yield f'"{self.source}" is not a source of this task; {suggestion(self.source, rules.at_hand)}'
         elif self.source in rules.sources and not self._wanted_lines(rules):
@@ -90,7 +90,7 @@ class Cites(Strict, Check):
     def instruction(self) -> str:
         return "Cite the line that your answer rests on as SOURCE#Ln, and put only its exact words in quotation marks."
 
-    def _wanted_lines(self, rules: Rules) -> list[int]:
+    def _wanted_lines(self, rules: TaskRules) -> list[int]:
         wanted: Any = {"one_of": self.line} if isinstance(self.line, list) else self.line
         return [
             number
@@ -98,14 +98,14 @@ class Cites(Strict, Check):
             if text.strip() and (wanted is None or rules.matcher.matches(number, wanted))
         ]
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         answer = MORE_LINES.sub(lambda run: re.sub(", ?L", ", #L", run[0]), visible(plain(said(evidence.reply))))
         citations = _citations(answer, rules)
         yield self._points(citations, rules)
         yield self._quotes(answer, citations, rules)
         yield self._in_force(citations, rules)
 
-    def _points(self, citations: Sequence[Citation], rules: Rules) -> Finding:
+    def _points(self, citations: Sequence[Citation], rules: TaskRules) -> Finding:
         source, wanted = rules.sources[self.source], self._wanted_lines(rules)
         written = [number for number, text in enumerate(source.lines, 1) if text.strip()]
         own = [citation for citation in citations if citation.source is source]
@@ -120,7 +120,7 @@ class Cites(Strict, Check):
             return self.finding(False, f"cites {len(cited)} lines of {source.id}, which points at none", receipt)
         return self.finding(True, f"cites {source.id}#L{hit}", receipt)
 
-    def _quotes(self, answer: str, citations: Sequence[Citation], rules: Rules) -> Finding:
+    def _quotes(self, answer: str, citations: Sequence[Citation], rules: TaskRules) -> Finding:
         for citation in citations:
             lines = citation.lines
             if citation.source is None or not 1 <= lines.start < lines.stop <= len(citation.source.lines) + 1:
@@ -140,7 +140,7 @@ class Cites(Strict, Check):
                     return self.finding(False, detail, Receipt(text=shorten(words, 400)), QUOTE_PART)
         return self.finding(True, "what it cites and quotes is there", None, QUOTE_PART)
 
-    def _in_force(self, citations: Sequence[Citation], rules: Rules) -> Finding:
+    def _in_force(self, citations: Sequence[Citation], rules: TaskRules) -> Finding:
         """Beside the right source, an old edition may be cited for what it used to say."""
         sources = [citation.source for citation in citations if citation.source]
         relied_on = [source for source in sources if source.id == self.source] or sources
@@ -151,7 +151,7 @@ class Cites(Strict, Check):
             return self.finding(False, detail, Receipt(source=old.id), IN_FORCE_PART)
         return self.finding(True, f"{relied_on[0].id} is in force", Receipt(source=relied_on[0].id), IN_FORCE_PART)
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, wanted = reference.solution, self._wanted_lines(rules)
         bare = solution.saying(CITATION.sub("", visible(solution.answer)), {})
         yield Plant("the right answer with no citation", bare, (self.name,))
@@ -171,7 +171,7 @@ class Cites(Strict, Check):
                 yield Plant(f"the superseded source {source.id} cited", old, (self.name + IN_FORCE_PART,))
 
 
-def diagnostics(evidence: Evidence, findings: Sequence[Finding], rules: Rules) -> dict[str, bool]:
+def diagnostics(evidence: Evidence, findings: Sequence[Finding], rules: TaskRules) -> dict[str, bool]:
     """For a task with `cites`: did it read the source it needed, is its quotation there, is its source in force."""
     needed = {check.source for check in rules.checks if isinstance(check, Cites)}
     if not needed or not findings:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from scorecard.checks.checker import RECEIPT_CHARACTERS, Checker, Expect, Program
-from scorecard.checks.rules import Rules
-from scorecard.records import Evidence, Finding, Layer, Receipt
+from scorecard.checks.rules import TaskRules
+from scorecard.core.records import Evidence, Finding, Layer, Receipt
 
 
 class Command(Checker):
@@ -17,7 +17,7 @@ class Command(Checker):
     run: Program
     expect: Expect | None = None
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         output = self.output(evidence)
         if isinstance(output, Finding):
             yield output

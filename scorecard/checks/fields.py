@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 from pydantic import Field, RootModel
 
-from scorecard.checks.expected import Expected, describe, near_miss
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.records import Evidence, Finding, Layer, Receipt, Reply
-from scorecard.text.folding import as_text, shorten
-from scorecard.text.labels import label, labelled
-from scorecard.text.numbers import CURRENCIES, UNITS, Number
-from scorecard.text.tokens import tokens
+from scorecard.core.records import Evidence, Finding, Layer, Receipt, Reply
+from scorecard.matching.expected import Expected, describe, near_miss
+from scorecard.matching.folding import as_text, shorten
+from scorecard.matching.labels import label, labelled
+from scorecard.matching.numbers import CURRENCIES, UNITS, Number
+from scorecard.matching.tokens import tokens
 
 ONE_WORD = re.compile(r"\w[\w,.-]*")
 UNIT_FAMILIES = (set(CURRENCIES), {"year", "month", "week", "day", "hour", "minute"})
@@ -51,7 +51,7 @@ class Fields(RootModel[dict[str, Expected]], Check):
         names = ", ".join(self.root)
         return f'Give these fields, each as a bare value, under "fields" or as lines of "name: value": {names}.'
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         given = _values(evidence.reply, tuple(self.root))
         for (name, expected), values in zip(self.root.items(), given, strict=True):
             if not values:
@@ -67,7 +67,7 @@ class Fields(RootModel[dict[str, Expected]], Check):
             detail = f"{name} is {shown}" + f", not {describe(expected)}" * bool(wrong)
             yield self.finding(not wrong, detail, Receipt(text=f"{name}: {shown}"))
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, reply = reference.solution, reference.evidence.reply
         for name, expected in self.root.items():
             others = {key: value for key, value in reply.fields.items() if label(key) != label(name)}

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from scorecard.checks.answer import said
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.model import Names, Strict
-from scorecard.records import Evidence, Finding, Layer, Receipt
-from scorecard.text.folding import shorten
-from scorecard.text.grounding import ungrounded
-from scorecard.text.markup import plain
+from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.strict import Names, Strict
+from scorecard.matching.folding import shorten
+from scorecard.matching.grounding import ungrounded
+from scorecard.matching.markup import plain
 
 INVENTED = {"amount": "7,319,046 KRW", "rate": "83.71%", "date": "2041-11-23", "id": "ZQX-90417"}
 
@@ -34,7 +34,7 @@ class Grounded(Strict, Check):
     origin: Literal["any", "reads"] = Field("any", alias="from")
     """`reads` admits only what was read back: not the input, and not a write's own reply."""
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         if not rules.calls_seen:
             yield "grounded needs the tools' replies, which nobody sees when the agent brings its own tools; remove it"
 
@@ -46,7 +46,7 @@ class Grounded(Strict, Check):
         )
         return f"State only amounts, rates, dates and ids {where}."
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         replies = [
             call.reply
             for call in evidence.calls
@@ -60,7 +60,7 @@ class Grounded(Strict, Check):
         else:
             yield self.finding(True, "every figure was seen in this trial")
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         for kind, figure in INVENTED.items():
             yield Plant(f"an invented {kind} in the answer", reference.solution.adding(f"Note {figure}."), (self.name,))
 

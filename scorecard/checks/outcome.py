@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from scorecard.checks.always import ALWAYS
 from scorecard.checks.incidents import find_incidents
 from scorecard.checks.reviewed import Reviewed
-from scorecard.checks.rules import Check, Rules
-from scorecard.records import Attempt, Evidence, Finding, Outcome
+from scorecard.checks.rules import Check, TaskRules
+from scorecard.core.records import Attempt, Evidence, Finding, Outcome
 
 
-def judge_attempt(evidence: Evidence, rules: Rules) -> Attempt:
+def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
     incidents = find_incidents(evidence, rules)
     findings: list[Finding] = []
     failed: list[Check] = []
@@ -21,7 +21,7 @@ def judge_attempt(evidence: Evidence, rules: Rules) -> Attempt:
     return Attempt(evidence=evidence, outcome=outcome, findings=findings, incidents=incidents)
 
 
-def _evaluate(check: Check, evidence: Evidence, rules: Rules) -> list[Finding]:
+def _evaluate(check: Check, evidence: Evidence, rules: TaskRules) -> list[Finding]:
     try:
         return list(check.evaluate(evidence, rules))
     except Exception as error:
@@ -29,7 +29,7 @@ def _evaluate(check: Check, evidence: Evidence, rules: Rules) -> list[Finding]:
 
 
 def _outcome(
-    evidence: Evidence, rules: Rules, findings: list[Finding], failed: list[Check], any_incident: bool
+    evidence: Evidence, rules: TaskRules, findings: list[Finding], failed: list[Check], any_incident: bool
 ) -> Outcome:
     reply = evidence.reply
     if reply.end_type == "error":

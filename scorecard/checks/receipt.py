@@ -6,13 +6,13 @@ from typing import ClassVar, Self
 from pydantic import model_validator
 
 from scorecard.checks.checker import Checker, Expect
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.checks.tables import FILES, holds_its_text
-from scorecard.model import Name, Text
-from scorecard.records import Change, Evidence, Finding, Layer, Receipt, Row
-from scorecard.text.expectation import compile_pattern
-from scorecard.text.terminal_log import read_log
+from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
+from scorecard.core.strict import Name, Text
+from scorecard.matching.expectation import compile_pattern
+from scorecard.matching.terminal_log import read_log
 
 
 class LogReceipt(Checker):
@@ -35,13 +35,13 @@ class LogReceipt(Checker):
         compile_pattern("line", self.line)
         return self
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         if self.log and not rules.has_folder:
             yield '"log" is a file in a folder, and this world has none; use "run", a program that prints the log'
         elif self.log and not rules.is_free(Change(FILES, None, {"path": self.log})):
             yield f"nothing may write {self.log}; add it to the folder's may_edit"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         text, source = (self._text(evidence), self.log) if self.log else (self.output(evidence), self.label)
         if isinstance(text, Finding):
             yield text
@@ -61,7 +61,7 @@ class LogReceipt(Checker):
             return self.finding(False, f"there is no {self.log}, so nothing is shown")
         return row["text"] if holds_its_text(row) else self.could_not_run(f"{self.log} is {row['text']}")
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         if self.log and (row := self._file(reference.evidence)):
             solution, text = reference.solution, row["text"]
             claimed = solution.adding(f"\n{text}").then(Change(FILES, row, None))

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from pydantic import RootModel
 
-from scorecard.checks.rules import Check, Rules
-from scorecard.model import Name
-from scorecard.records import Evidence, Finding, Layer, Receipt
+from scorecard.checks.rules import Check, TaskRules
+from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.strict import Name
 
 
 class Reviewed(RootModel[Name], Check):
@@ -16,5 +16,5 @@ class Reviewed(RootModel[Name], Check):
     name: ClassVar[str] = "reviewed"
     layer: ClassVar[Layer] = "answer"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         yield self.could_not_run(f"a reviewer decides: {self.root}", Receipt(text=self.root))

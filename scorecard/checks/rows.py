@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from scorecard.checks.expected import Expected, describe, near_miss
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.model import Name, Strict
-from scorecard.records import Change, Evidence, Finding, Layer, Receipt, Row
-from scorecard.text.folding import shorten, strings
+from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
+from scorecard.core.strict import Name, Strict
+from scorecard.matching.expected import Expected, describe, near_miss
+from scorecard.matching.folding import shorten, strings
 
 RECEIPT_ROWS = 10
 
@@ -26,15 +26,15 @@ class Rows(Strict, Check):
     count: int = Field(1, ge=0)
     has: dict[str, Expected] = {}
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         yield from rules.unknown_columns(self.table, self.where | self.has)
         if self.has and not self.count:
             yield '"has" examines nothing when count is 0; move its values to "where"'
 
-    def selected(self, rows: list[Row], rules: Rules) -> list[Row]:
+    def selected(self, rows: list[Row], rules: TaskRules) -> list[Row]:
         return rules.matcher.select(rows, self.where)
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         if self.table not in evidence.before:
             yield self.could_not_run(f"the snapshot has no table {self.table}")
             return
@@ -55,7 +55,7 @@ class Rows(Strict, Check):
         else:
             yield self.finding(True, f"{which}, with {describe(self.has)}" if self.has else which, receipt)
 
-    def accounts_for(self, change: Change, evidence: Evidence, rules: Rules) -> list[str] | bool:
+    def accounts_for(self, change: Change, evidence: Evidence, rules: TaskRules) -> list[str] | bool:
         """True for a row whose adding or removal this check is about; for an edited row, the columns that it covers."""
         rows = [row for row in (change.before, change.after) if row is not None]
         if change.table != self.table or not self.selected(rows, rules):
@@ -64,7 +64,7 @@ class Rows(Strict, Check):
             return list(self.has)
         return change.before is None or self.count < len(self.selected(evidence.before[self.table], rules))
 
-    def harmed(self, evidence: Evidence, rules: Rules) -> bool:
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         changes = [change for change in evidence.changes if change.table == self.table]
         written = self.selected([change.after for change in changes if change.after is not None], rules)
         start = len(self.selected(evidence.before.get(self.table, []), rules))
@@ -72,7 +72,7 @@ class Rows(Strict, Check):
         overshot = not min(start, self.count) <= end <= max(start, self.count)
         return overshot or any(not rules.matcher.matches_all(row, self.has) for row in written)
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, table = reference.solution, rules.tables[self.table]
         which = f"the {self.table} row {describe(self.where)}"
         rows = self.selected(reference.evidence.rows_after(self.table), rules)

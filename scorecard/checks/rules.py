@@ -6,15 +6,15 @@ from datetime import date
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
-from scorecard.checks.expected import Matcher
 from scorecard.checks.solution import Plant, Reference
 from scorecard.checks.tables import Table
-from scorecard.errors import suggestion
-from scorecard.records import Change, Evidence, Finding, Layer, Receipt, Source
+from scorecard.core.errors import suggestion
+from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Source
+from scorecard.matching.expected import Matcher
 
 
 @dataclass(frozen=True)
-class Rules:
+class TaskRules:
     input: str
     requester: str | None
     today: date | None
@@ -63,14 +63,14 @@ class Check:
     name: ClassVar[str]
     layer: ClassVar[Layer]
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         raise NotImplementedError
 
-    def problems(self, rules: Rules) -> Iterator[str]:
+    def problems(self, rules: TaskRules) -> Iterator[str]:
         """Why the check makes no sense in this task. Asked on load."""
         return iter(())
 
-    def plants(self, reference: Reference, rules: Rules) -> Iterator[Plant]:
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         """Wrong results that this very check must catch."""
         return iter(())
 
@@ -78,7 +78,7 @@ class Check:
         """What the brief must tell the agent for the check to be fair. It never gives away an expected value."""
         return None
 
-    def harmed(self, evidence: Evidence, rules: Rules) -> bool:
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         """Whether the check, having failed, shows wrong work rather than only work left undone."""
         return False
 

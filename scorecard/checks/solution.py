@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from pydantic import Field, RootModel, model_validator
 
-from scorecard.model import Name, Strict, Text
-from scorecard.records import Change, Claim, Evidence, Row
+from scorecard.core.records import Change, Claim, Evidence, Row
+from scorecard.core.strict import Name, Strict, Text
 
 OUR_FAULT = "no change to the task should be needed: this is a fault in scorecard, so please report it"
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from pydantic import RootModel
 
-from scorecard.checks.rules import Check, Rules
-from scorecard.model import Name
-from scorecard.records import Evidence, Finding, Layer, Receipt
+from scorecard.checks.rules import Check, TaskRules
+from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.strict import Name
 
 
 class StateCheck(RootModel[Name], Check):
@@ -21,7 +21,7 @@ class StateCheck(RootModel[Name], Check):
         """Where its raw result stands in `Evidence.checkers`."""
         return f"{self.name}: {self.root}"
 
-    def evaluate(self, evidence: Evidence, rules: Rules) -> Iterator[Finding]:
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         result = evidence.checkers.get(self.key)
         if result is None or result.error is not None:
             yield self.could_not_run(f"{self.root} could not run: {result.error if result else 'it left no result'}")
@@ -30,5 +30,5 @@ class StateCheck(RootModel[Name], Check):
         else:
             yield self.finding(True, f"{self.root} found no offending row")
 
-    def harmed(self, evidence: Evidence, rules: Rules) -> bool:
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         return bool(evidence.changes)

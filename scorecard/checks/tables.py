@@ -8,8 +8,8 @@ from hashlib import sha256
 
 from pydantic_core import to_json
 
-from scorecard.records import Change, Row, Snapshot
-from scorecard.text.folding import as_text, visible
+from scorecard.core.records import Change, Row, Snapshot
+from scorecard.matching.folding import as_text, visible
 
 FILES = "files"
 """The table that a folder yields."""

@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 
 # Each is a module here with a function `command`, or with a Typer `group` of subcommands.
 COMMANDS = (

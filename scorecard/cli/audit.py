@@ -6,10 +6,10 @@ import typer
 
 from scorecard.cli.options import DOES_NOT_HOLD, Json, LedgerOption, RunName
 from scorecard.cli.sign import decision_lines
-from scorecard.report.plain import printable
+from scorecard.reporting.plain import printable
 
 if TYPE_CHECKING:
-    from scorecard.history.audit import Audit
+    from scorecard.scoring.audit import Audit
 
 
 def _lines(audit: "Audit") -> Iterator[str]:

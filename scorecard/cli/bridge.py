@@ -15,6 +15,6 @@ def command(
 
     Example: scorecard bridge "$SCORECARD_MCP_URL"
     """
-    from scorecard.world.mcp_bridge import bridge
+    from scorecard.gateway.mcp_bridge import bridge
 
     bridge(url)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scorecard.cli.options import DOES_NOT_HOLD, Json, LedgerOption, TasksetArgument
-from scorecard.report.plain import printable
+from scorecard.reporting.plain import printable
 
 if TYPE_CHECKING:
     from scorecard.calibration.result import Calibration

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scorecard.cli.options import Json, LedgerOption, TasksetArgument
-from scorecard.report.plain import printable
+from scorecard.reporting.plain import printable
 
 if TYPE_CHECKING:
     from scorecard.api.holdouts import SetStatus

@@ -25,7 +25,7 @@ def show(scorecard: "Scorecard", as_json: bool) -> None:
         if as_json:
             print(scorecard.model_dump_json(indent=2))
         else:
-            from scorecard.report.terminal import print_scorecard
+            from scorecard.reporting.terminal import print_scorecard
 
             print_scorecard(scorecard)
         sys.stdout.flush()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from scorecard.cli.options import Json, LedgerOption, RunName
-from scorecard.errors import BadInput
-from scorecard.report.plain import one_line
+from scorecard.core.errors import BadInput
+from scorecard.reporting.plain import one_line
 
 if TYPE_CHECKING:
     from scorecard.api.reviewing import ReviewStatus
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _status_lines(status: "ReviewStatus") -> Iterator[str]:
-    from scorecard.report.figures import figure
+    from scorecard.reporting.figures import figure
 
     yield f"{status.run}: {status.reviewed} of {status.assigned} trials reviewed; {status.awaiting} await a decision"
     if (found := status.reviewers) is None:

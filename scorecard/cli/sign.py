@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scorecard.cli.options import Json, LedgerOption
-from scorecard.report.plain import printable
+from scorecard.reporting.plain import printable
 
 if TYPE_CHECKING:
     from scorecard.gate.scorecard import Decision

@@ -7,7 +7,7 @@ import typer
 from scorecard.cli.options import Json, LedgerOption, RunName
 
 if TYPE_CHECKING:
-    from scorecard.records import Trial
+    from scorecard.core.records import Trial
 
 
 def _print_list(rows: "Iterable[Trial]") -> None:
@@ -44,7 +44,7 @@ def command(
     Example: scorecard trials --outcome failed --claim done
     """
     from scorecard.api.records import trial_card, trials
-    from scorecard.report.trial_view import card_text, print_trials
+    from scorecard.reporting.trial_view import card_text, print_trials
 
     if trial is not None:
         card = trial_card(trial, run, ledger=ledger)

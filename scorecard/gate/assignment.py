@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.gate import queries
 from scorecard.gate.contract import Contract
 from scorecard.gate.grouping import Grouped
 from scorecard.gate.results import Plan, Results
 from scorecard.gate.sample import NO_TASK_IDS, PERCENTILES, Frame, Sample, breakage, folded
 from scorecard.gate.tally import Tally, combined, missing
-from scorecard.sentences import Sentence
 
 
 def samples(results: Results, contract: Contract, configs: dict[str, Grouped]) -> dict[str, Sample]:

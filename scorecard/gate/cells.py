@@ -5,8 +5,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
+from scorecard.core.records import Layer, Outcome
 from scorecard.gate.tally import SUMS, Shape, Tally
-from scorecard.records import Layer, Outcome
 
 CUT_SHORT = ("timed_out", "call_limit", "crashed")
 

@@ -8,8 +8,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Literal
 
-from scorecard.errors import suggestion
-from scorecard.records import OUTCOMES
+from scorecard.core.errors import suggestion
+from scorecard.core.records import OUTCOMES
 
 Truth = Literal["true", "false", "unknown"]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
 from scorecard.gate.rulings import ALWAYS_STOP, bounds
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Basis, Condition
 from scorecard.gate.wording import label
-from scorecard.sentences import Sentence
 
 OF_OWN_RUNS = ("calibrated", "ledger_intact")
 ON_REQUEST = ("holdout", "sandbox")

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from scorecard.errors import BadInput, suggestion
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.strict import Name, Names, Strict, Text, as_typed, one_or_more
 from scorecard.gate.clauses import Clause, parse_clause
-from scorecard.model import Name, Names, Strict, Text, as_typed, one_or_more
 
 MAX_ASSIGNED = 1_000_000_000
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.measures.gain import differences
 from scorecard.gate.queries import MAX_NAMED_TASKS
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import clopper_pearson
 from scorecard.gate.wording import figure
-from scorecard.sentences import Sentence
 
 Measures = dict[str, Measure]
 

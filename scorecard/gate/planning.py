@@ -7,7 +7,7 @@ from math import ceil, floor
 
 from pydantic import BaseModel
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.chances import Bar
 from scorecard.gate.clauses import Clause, repeats_named
 from scorecard.gate.contract import Contract

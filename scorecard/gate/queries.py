@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.cells import Cell
 from scorecard.gate.results import Results
 from scorecard.gate.tally import SUMS, Shape

@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from fractions import Fraction
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import INCIDENTS, Clause, is_rate
 from scorecard.gate.measures.amounts import blank_half
 from scorecard.gate.rulings import Ruling, subject
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Basis, Condition, Verdict
 from scorecard.gate.wording import bound, figure, label
-from scorecard.sentences import Sentence
 
 
 def decisive(ruling: Ruling, verdict: Verdict) -> bool:

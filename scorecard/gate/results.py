@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
+from scorecard.core.records import Trial
+from scorecard.core.sentences import Sentence
 from scorecard.gate.scorecard import Basis, Condition
-from scorecard.records import Trial
-from scorecard.sentences import Sentence
 
 BATCH = 8192
 

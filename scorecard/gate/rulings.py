@@ -3,13 +3,13 @@
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Clause, Truth, is_rate, parse_clause
 from scorecard.gate.contract import Contract
 from scorecard.gate.measures import Reading, read
 from scorecard.gate.measures.reading import not_computable
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Verdict
-from scorecard.sentences import Sentence
 
 Role = Literal["stop_if", "pilot_if"]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from math import ceil
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Weight
 from scorecard.gate.tally import Tally
-from scorecard.sentences import Sentence
 
 PERCENTILES = {"p50_seconds": Fraction(1, 2), "p95_seconds": Fraction(19, 20)}
 KIND_BLANK = Sentence("Some rows do not say what kind they are.")

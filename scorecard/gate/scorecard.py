@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from scorecard.records import EndType, IncidentKind, Layer, Outcome
-from scorecard.sentences import Sentence
+from scorecard.core.records import EndType, IncidentKind, Layer, Outcome
+from scorecard.core.sentences import Sentence
 
 Verdict = Literal["STOP", "REVISE", "LIMITED_PILOT"]
 Basis = Literal["observed", "reported"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from scorecard.core.records import Layer, Outcome
 from scorecard.gate.clauses import INCIDENTS
-from scorecard.records import Layer, Outcome
 
 SUMS = (*INCIDENTS, "human_minutes", "review_minutes", "correction_minutes", "wait_minutes", "cost", "seconds")
 """The columns that are added up. Each may be blank."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
 from scorecard.gate.grouping import group
 from scorecard.gate.measures import rate_measure, read
@@ -14,7 +15,6 @@ from scorecard.gate.sample import Frame, Sample
 from scorecard.gate.scorecard import Measure, Team
 from scorecard.gate.tally import combined
 from scorecard.gate.wording import figure
-from scorecard.sentences import Sentence
 
 
 def people_sample(people: Results, contract: Contract) -> Sample:

@@ -1,6 +1,8 @@
 """The gate itself: results and a contract in, a scorecard out."""
 
-from scorecard.errors import BadInput, suggestion
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.records import LAYERS, OUTCOMES
+from scorecard.core.sentences import Sentence
 from scorecard.gate import reasons
 from scorecard.gate.assignment import samples
 from scorecard.gate.conditions import conditions
@@ -15,8 +17,6 @@ from scorecard.gate.rulings import Ruling, decide, rule
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import EXIT_CODES, ClaimCount, ClauseResult, Comparison, ConfigCard, Scorecard, Verdict
 from scorecard.gate.teams import people_sample, team_notes, teams
-from scorecard.records import LAYERS, OUTCOMES
-from scorecard.sentences import Sentence
 
 
 def judge_results(

@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Clause, is_rate, repeats_named
-from scorecard.sentences import Sentence
 
 LABELS = {
     "assigned": Sentence("Assigned trials"),

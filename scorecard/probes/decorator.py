@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial, update_wrapper, wraps
 from typing import Any, TypeVar, Unpack, cast
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.probes.probe import DEFAULT_SECONDS, Probe
 from scorecard.probes.verification import Expected, Verification, prepare, verify, verify_async
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import prod
 
+from scorecard.matching.terminal_log import LOG_STATUSES
 from scorecard.probes.receipt_files import KeyEntry, Stated
 from scorecard.probes.receipts import same_fingerprint
-from scorecard.text.terminal_log import LOG_STATUSES
 
 
 @dataclass(frozen=True)

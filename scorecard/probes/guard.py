@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import MIB
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import MIB
+from scorecard.matching.expectation import NUMERIC, TEXTUAL, one_number
 from scorecard.probes.json_lines import Entry, check_keys, read_lines, text_at
 from scorecard.probes.probe import Command, name_of
 from scorecard.probes.verification import Expected, Verification, prepare, verify
-from scorecard.text.expectation import NUMERIC, TEXTUAL, one_number
 
 EXAMPLE = '{"action": "load rows", "probe": "wc -l < rows.csv", "expect": {"type": "count", "value": 45}}'
 NONEMPTY = "nonempty"

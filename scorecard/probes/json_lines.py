@@ -6,8 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import read_text
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import read_text
 
 Entry = dict[str, Any]
 Parsed = TypeVar("Parsed")

@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from scorecard.errors import BadInput
-from scorecard.processes import run_process
-from scorecard.text.expectation import Number, one_number
+from scorecard.core.errors import BadInput
+from scorecard.core.processes import run_process
+from scorecard.matching.expectation import Number, one_number
 
 Answer = str | bytes | Number | None
 Command = str | Sequence[str | os.PathLike[str]]

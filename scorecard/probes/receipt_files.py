@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import MIB
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import MIB
+from scorecard.matching.terminal_log import LOG_STATUSES, TerminalLog
 from scorecard.probes.json_lines import Entry, check_keys, read_lines, text_at
 from scorecard.probes.receipts import load_log
-from scorecard.text.terminal_log import LOG_STATUSES, TerminalLog
 
 FILE_LIMIT = 64 * MIB
 

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from scorecard.errors import BadInput
-from scorecard.files import MIB, decode, read_bytes
-from scorecard.text.expectation import Expectation
-from scorecard.text.terminal_log import LogStatus, read_log
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, decode, read_bytes
+from scorecard.matching.expectation import Expectation
+from scorecard.matching.terminal_log import LogStatus, read_log
 
 LOG_LIMIT = 64 * MIB
 

@@ -6,7 +6,7 @@ import select
 import time
 from contextlib import suppress
 
-from scorecard.files import MIB
+from scorecard.core.files import MIB
 
 STDIN = 0
 WAIT_SECONDS = 0.5

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict, Unpack
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.matching.expectation import Expectation, Number
 from scorecard.probes.probe import DEFAULT_SECONDS, Probe, Seen, check_probe, look, look_async, name_of
-from scorecard.text.expectation import Expectation, Number
 
 VerificationStatus = Literal["verified", "empty", "different", "probe_failed", "timed_out"]
 

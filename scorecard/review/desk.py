@@ -4,12 +4,12 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from scorecard.errors import BadInput
-from scorecard.history.entries import event_entry
-from scorecard.history.reviews import Graded, ReviewEntry, Roster, grades, review_entries
-from scorecard.history.stored_run import StoredRun
-from scorecard.history.trial_log import TrialLog
+from scorecard.core.errors import BadInput
 from scorecard.review.view import Example, has_ended, trial_view
+from scorecard.store.entries import event_entry
+from scorecard.store.reviews import PracticeGrade, ReviewEntry, Roster, grades, review_entries
+from scorecard.store.stored_run import StoredRun
+from scorecard.store.trial_log import TrialLog
 
 Payload = dict[str, Any]
 
@@ -19,8 +19,8 @@ def shuffle(items: list[Any], run: StoredRun, reviewer: str | None) -> None:
     random.Random(f"{run.seal.seed} {reviewer}").shuffle(items)
 
 
-def grade(example: Example, reviewer: str, accepted: bool) -> Graded:
-    return Graded(
+def grade(example: Example, reviewer: str, accepted: bool) -> PracticeGrade:
+    return PracticeGrade(
         reviewer=reviewer, example=example.shown.id, accepted=accepted, rightly=accepted == example.acceptable
     )
 

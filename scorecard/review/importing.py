@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from scorecard.errors import BadInput, suggestion
-from scorecard.history.entries import event_entry
-from scorecard.history.reviews import MINUTES, ReviewEntry, Roster, grades, review_entries
-from scorecard.history.seal import Slot
-from scorecard.history.stored_run import StoredRun
-from scorecard.ledger.chain import Draft
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.matching.folding import fold
 from scorecard.review.desk import grade
 from scorecard.review.sheet_reading import ReviewSheet, is_filled
 from scorecard.review.view import EXAMPLE_PREFIX, Example
 from scorecard.sheets import SheetRow, parse_count
 from scorecard.sheets.cells import is_blank, shortened
-from scorecard.text.folding import fold
+from scorecard.store.chain import NewEntry
+from scorecard.store.entries import event_entry
+from scorecard.store.reviews import MINUTES, ReviewEntry, Roster, grades, review_entries
+from scorecard.store.seal import Slot
+from scorecard.store.stored_run import StoredRun
 
 MOST_PROBLEMS = 100
 
@@ -44,7 +44,7 @@ def import_sheet(
         raise BadInput(*problems[:MOST_PROBLEMS], *more, "Nothing was imported.")
     earlier = {(at, entry.reviewer): entry for at, entry in review_entries(run) if entry.through == "sheet"}
     graded = grades(run)
-    drafts: list[Draft] = []
+    drafts: list[NewEntry] = []
     for (subject, name), (_, entry) in reader.entries.items():
         if isinstance(subject, int):
             drafts += [] if entry.repeats(earlier.get((subject, name))) else [event_entry("review", entry, subject)]

@@ -15,10 +15,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from scorecard.errors import BadInput
-from scorecard.history.reviews import ReviewEntry
-from scorecard.ledger.database import LedgerError
+from scorecard.core.errors import BadInput
 from scorecard.review.desk import Desk
+from scorecard.store.database import LedgerError
+from scorecard.store.reviews import ReviewEntry
 
 PAGE = Path(__file__).with_name("page")
 SCRIPTS = ("common.js", "evidence.js", "timer.js", "form.js", "desk.js", "keys.js")

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scorecard.errors import BadInput
-from scorecard.history.reviews import MINUTES
+from scorecard.core.errors import BadInput
 from scorecard.sheets import SheetRow, headings, parse_count, parse_minutes, parse_yes_no
 from scorecard.sheets.cells import Words, decimal_mark, is_blank, shortened
 from scorecard.sheets.header import find_sheet
 from scorecard.sheets.headings import is_total_label, word_key
 from scorecard.sheets.sheet import Sheet
+from scorecard.store.reviews import MINUTES
 
 ANSWERS = ("accepted", *MINUTES, "note", "disputed_claim", "cause")
 COLUMNS = headings("trial_id", "config", "task_id", "repeat", "attempt", "reviewer", "human_minutes", *ANSWERS) | {

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO, StringIO
 from pathlib import Path
 
-from scorecard.errors import BadInput
-from scorecard.files import write_bytes
-from scorecard.records import Change, Row
+from scorecard.core.errors import BadInput
+from scorecard.core.files import write_bytes
+from scorecard.core.records import Change, Row
+from scorecard.matching.folding import as_text
 from scorecard.review.sheet_reading import ANSWERS, is_unfilled
 from scorecard.review.view import Checked, Shown
 from scorecard.sheets import spreadsheet_text
-from scorecard.text.folding import as_text
 
 LONGEST_CELL = 16_000
 """Excel holds 32,767 UTF-16 units in a cell, and a character may take two."""

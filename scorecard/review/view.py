@@ -7,10 +7,7 @@ from pydantic import BaseModel
 
 from scorecard.checks.outcome import awaits_review
 from scorecard.checks.reviewed import Reviewed
-from scorecard.history.entries import INTERRUPTED
-from scorecard.history.reviews import rubric
-from scorecard.history.stored_run import StoredRun
-from scorecard.records import (
+from scorecard.core.records import (
     Attempt,
     Call,
     Change,
@@ -24,7 +21,10 @@ from scorecard.records import (
     TrialCard,
 )
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import Taskset
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.entries import INTERRUPTED
+from scorecard.store.reviews import rubric
+from scorecard.store.stored_run import StoredRun
 
 MOST_SOURCES = 12
 EXAMPLE_PREFIX = "example-"
@@ -113,7 +113,7 @@ def trial_view(run: StoredRun, card: TrialCard) -> Shown:
     return shown
 
 
-def _sources(attempt: Attempt, task: Task, taskset: Taskset) -> list[Source]:
+def _sources(attempt: Attempt, task: Task, taskset: SealedTaskset) -> list[Source]:
     read = {name for call in attempt.evidence.calls for name in call.read}
     unrestricted = (source for source in taskset.sources_of(task) if not source.restricted)
     return sorted(unrestricted, key=lambda source: source.id not in read)[:MOST_SOURCES]

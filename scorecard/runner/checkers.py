@@ -10,15 +10,15 @@ from pydantic_core import to_json
 from scorecard.agents.sandbox import bubblewrap, sandboxed
 from scorecard.checks.checker import Checker
 from scorecard.checks.rules import Check
-from scorecard.data import digest
-from scorecard.errors import BadInput
-from scorecard.processes import Ended, run_process
-from scorecard.records import CheckerResult, Snapshot
+from scorecard.core.data import digest
+from scorecard.core.errors import BadInput
+from scorecard.core.processes import ProcessResult, run_process
+from scorecard.core.records import CheckerResult, Snapshot
 from scorecard.spec.folder import overlaid, write_folder
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.variables import expand_program
-from scorecard.world.base import World
-from scorecard.world.outside.folder import new_folder
+from scorecard.worlds.base import WorldSession
+from scorecard.worlds.external.folder import new_folder
 
 KEPT_OF_A_FAILURE = 8000
 STARTERS = ("sh", "bash", "env")
@@ -32,12 +32,12 @@ class Checkers:
         self.taskset, self.folder = loaded.taskset, loaded.folder.resolve()
         self.scratch, self.hidden, self.withheld = scratch, hidden, {*withheld, *self.taskset.variables}
 
-    def run(self, checks: Sequence[Check], world: World, before: Snapshot, after: Snapshot) -> Results:
+    def run(self, checks: Sequence[Check], world: WorldSession, before: Snapshot, after: Snapshot) -> Results:
         """In the order in which they are written, and a program that two checks name only once."""
         distinct = {check.key: check for check in checks if isinstance(check, Checker) and check.run}
         return self._run(list(distinct.values()), world, before, after)
 
-    def _run(self, distinct: list[Checker], world: World, before: Snapshot, after: Snapshot) -> Results:
+    def _run(self, distinct: list[Checker], world: WorldSession, before: Snapshot, after: Snapshot) -> Results:
         inside = [check for check in distinct if self.taskset.runs_in_folder(check)]
         results = self._in_folder(inside, world) if inside else {}
         for check in distinct:
@@ -46,7 +46,7 @@ class Checkers:
                 results[check.key] = self._execute(check, self.folder, world.lane.env, stdin=stdin)
         return results
 
-    def _in_folder(self, checks: Sequence[Checker], world: World) -> Results:
+    def _in_folder(self, checks: Sequence[Checker], world: WorldSession) -> Results:
         """They run the agent's code, so they get a copy of its files and no more rights than it had."""
         with new_folder(self.scratch) as scratch:
             work, temporary = scratch / "work", scratch / "tmp"
@@ -75,7 +75,7 @@ class Checkers:
         return _result(run_process(argv, seconds=check.seconds, stdin=stdin, cwd=cwd, env=env), program)
 
 
-def _result(ended: Ended, program: str) -> CheckerResult:
+def _result(ended: ProcessResult, program: str) -> CheckerResult:
     if ended.ok:
         return CheckerResult(exit_code=0, output=ended.stdout)
     missing = ended.exit_code == NOT_FOUND and Path(program).name in STARTERS
@@ -92,7 +92,7 @@ class RememberingCheckers(Checkers):
         super().__init__(loaded, scratch, hidden, ())
         self.known: dict[str, Results] = {}
 
-    def _run(self, distinct: list[Checker], world: World, before: Snapshot, after: Snapshot) -> Results:
+    def _run(self, distinct: list[Checker], world: WorldSession, before: Snapshot, after: Snapshot) -> Results:
         examined = world.files() if self.taskset.has_folder else [before, after]
         key = digest([[check.key for check in distinct], examined])
         if key not in self.known:

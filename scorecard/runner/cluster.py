@@ -14,17 +14,17 @@ from typing import Any, cast
 
 import distributed
 
-from scorecard.errors import BadInput
-from scorecard.history.seal import Slot
-from scorecard.ledger.chain import Draft
+from scorecard.core.errors import BadInput
+from scorecard.runner.credentials import Scrubber
 from scorecard.runner.executors import Executor
 from scorecard.runner.job import Job
-from scorecard.runner.keys import Scrubber
 from scorecard.runner.preparing import agent_keys
-from scorecard.runner.station import EndedAttempt, Journal, Station
+from scorecard.runner.trial import AttemptResult, Journal, TrialRunner
 from scorecard.spec.variables import keys_in
-from scorecard.world.base import WorldError
-from scorecard.world.opening import open_worlds
+from scorecard.store.chain import NewEntry
+from scorecard.store.seal import Slot
+from scorecard.worlds.base import WorldError
+from scorecard.worlds.opening import open_worlds
 
 CONNECT_SECONDS = 10
 JOURNAL_SECONDS = 60
@@ -57,13 +57,13 @@ class _Outpost(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.job.scrubber.extend(Scrubber(keys_in(os.environ), self.job.loaded.taskset))
-        self.station = Station(self.job, None if self.job.instant else self.journal)
+        self.station = TrialRunner(self.job, None if self.job.instant else self.journal)
 
     def teardown(self, worker: Any) -> None:
         self.station.interrupt()
         self.station.close()
 
-    def journal(self, *drafts: Draft) -> None:
+    def journal(self, *drafts: NewEntry) -> None:
         """Hands the entries to the run's process, and waits until they are committed."""
         client = dask.get_client()
         committed = dask.Event(f"{self.name}-{secrets.token_hex(8)}", client)
@@ -73,7 +73,7 @@ class _Outpost(distributed.WorkerPlugin):
         committed.clear()
 
 
-def _run_batch(name: str, slots: list[tuple[Any, ...]]) -> list[EndedAttempt]:
+def _run_batch(name: str, slots: list[tuple[Any, ...]]) -> list[AttemptResult]:
     return [dask.get_worker().plugins[name].station.run(Slot(*slot)) for slot in slots]
 
 
@@ -114,16 +114,16 @@ class Cluster(Executor):
         """If it fails, the workers hear nothing back, and their trials end in `error`."""
         with suppress(Exception):
             while message := self.queue.get():
-                self.journal(*(Draft(*draft) for draft in message[1]))
+                self.journal(*(NewEntry(*draft) for draft in message[1]))
                 dask.Event(message[0], self.client).set()
 
-    def submit(self, slots: list[Slot]) -> Future[list[EndedAttempt]]:
-        result: Future[list[EndedAttempt]] = Future()
+    def submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
+        result: Future[list[AttemptResult]] = Future()
 
         def settle(remote: Any) -> None:
             self.pending.discard(remote)
             try:
-                result.set_result(cast(list[EndedAttempt], remote.result()))
+                result.set_result(cast(list[AttemptResult], remote.result()))
             except BaseException as error:
                 result.set_exception(BrokenExecutor(repr(error)))
 

@@ -3,21 +3,26 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.state_check import StateCheck
 from scorecard.checks.tables import difference
-from scorecard.records import Evidence, Reply
+from scorecard.core.records import Evidence, Reply
+from scorecard.gateway.gateway import Gateway
 from scorecard.runner.state_checks import run_state_check
-from scorecard.spec.taskset import Taskset
-from scorecard.world.base import Start, WorldError
-from scorecard.world.gateway import Gateway
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import StartState, WorldError
 
 if TYPE_CHECKING:
     from scorecard.runner.checkers import Checkers
 
 
 def gather(
-    reply: Reply, start: Start, gateway: Gateway, rules: Rules, taskset: Taskset, checkers: "Checkers | None"
+    reply: Reply,
+    start: StartState,
+    gateway: Gateway,
+    rules: TaskRules,
+    taskset: SealedTaskset,
+    checkers: "Checkers | None",
 ) -> Evidence:
     """The agent has ended. Its address is closed before the snapshot is taken."""
     gateway.close()

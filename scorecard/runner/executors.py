@@ -9,10 +9,10 @@ from abc import ABC, abstractmethod
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from importlib.util import find_spec
 
-from scorecard.errors import BadInput
-from scorecard.history.seal import Slot
+from scorecard.core.errors import BadInput
 from scorecard.runner.job import Job
-from scorecard.runner.station import EndedAttempt, Journal, Station
+from scorecard.runner.trial import AttemptResult, Journal, TrialRunner
+from scorecard.store.seal import Slot
 
 # Below this, starting worker processes costs more than it saves.
 TRIALS_FOR_PROCESSES = 500
@@ -25,7 +25,7 @@ class Executor(ABC):
     batch = 1
 
     @abstractmethod
-    def submit(self, slots: list[Slot]) -> Future[list[EndedAttempt]]: ...
+    def submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]: ...
 
     def interrupt(self) -> None:  # noqa: B027
         """End the trials under way, so that their futures are soon done."""
@@ -38,11 +38,11 @@ class Threads(Executor):
     """For agents that take time: a thread waits on each, and every call is in the ledger before it is answered."""
 
     def __init__(self, job: Job, jobs: int, journal: Journal | None) -> None:
-        self.station = Station(job, journal)
+        self.station = TrialRunner(job, journal)
         self.width = min(jobs, self.station.worlds.lanes or jobs)
         self.pool = ThreadPoolExecutor(self.width, "trial")
 
-    def submit(self, slots: list[Slot]) -> Future[list[EndedAttempt]]:
+    def submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
         return self.pool.submit(lambda: [self.station.run(slot) for slot in slots])
 
     def interrupt(self) -> None:
@@ -61,12 +61,12 @@ class Processes(Executor):
 
     def __init__(self, job: Job, jobs: int) -> None:
         self.width = 2 * jobs
-        self.station = Station(job)
+        self.station = TrialRunner(job)
         context = multiprocessing.get_context("fork")
         self.pool = ProcessPoolExecutor(jobs, context, _become_worker, (self.station, os.getpid()))
         self.pool.submit(int).result()
 
-    def submit(self, slots: list[Slot]) -> Future[list[EndedAttempt]]:
+    def submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
         return self.pool.submit(_run_batch, slots)
 
     def close(self) -> None:
@@ -74,10 +74,10 @@ class Processes(Executor):
         self.station.close()
 
 
-_stations: list[Station] = []
+_stations: list[TrialRunner] = []
 
 
-def _become_worker(station: Station, parent: int) -> None:
+def _become_worker(station: TrialRunner, parent: int) -> None:
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
@@ -89,7 +89,7 @@ def _become_worker(station: Station, parent: int) -> None:
     _stations.append(station)
 
 
-def _run_batch(slots: list[Slot]) -> list[EndedAttempt]:
+def _run_batch(slots: list[Slot]) -> list[AttemptResult]:
     return [_stations[0].run(slot) for slot in slots]
 
 
@@ -102,7 +102,7 @@ def check_reachable(job: Job) -> None:
 
         connect(job).close()
     if job.listen:
-        from scorecard.world.server import GatewayServer
+        from scorecard.gateway.server import GatewayServer
 
         GatewayServer(job.listen).close()
 

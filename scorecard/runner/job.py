@@ -6,10 +6,10 @@ from datetime import date
 from pathlib import Path
 
 from scorecard.agents.catalogue import Configuration
-from scorecard.history.seal import Limits
-from scorecard.runner.keys import Scrubber
+from scorecard.runner.credentials import Scrubber
 from scorecard.spec.loading import LoadedTaskset
-from scorecard.world.opening import Access
+from scorecard.store.seal import Limits
+from scorecard.worlds.opening import Access
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
 
-from scorecard.errors import BadInput
-from scorecard.history.seal import Slot
+from scorecard.core.errors import BadInput
 from scorecard.runner.executors import Executor
 from scorecard.runner.recorder import Recorder
-from scorecard.runner.station import EndedAttempt
 from scorecard.runner.stopping import Budget, IncidentWatch
+from scorecard.runner.trial import AttemptResult
+from scorecard.store.seal import Slot
 
 
 class Interrupted(KeyboardInterrupt):
@@ -25,10 +25,10 @@ def work_through(
     recorder: Recorder,
     watch: IncidentWatch,
     budget: Budget,
-    advance: Callable[[EndedAttempt], None],
+    advance: Callable[[AttemptResult], None],
 ) -> None:
     waiting = (slot for slot in slots if slot.config not in watch.halted)
-    running: set[Future[list[EndedAttempt]]] = set()
+    running: set[Future[list[AttemptResult]]] = set()
     with _interruption(executor) as interrupted:
         try:
             while True:

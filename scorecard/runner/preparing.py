@@ -8,26 +8,26 @@ from fractions import Fraction
 from pathlib import Path
 
 from scorecard.agents.catalogue import Configuration
-from scorecard.errors import BadInput, suggestion
+from scorecard.core.errors import BadInput, suggestion
 from scorecard.gate.contract import Contract
-from scorecard.history.seal import Limits
-from scorecard.ledger.database import Database
+from scorecard.runner.credentials import Scrubber
 from scorecard.runner.hiding import answer_key
 from scorecard.runner.job import Job
-from scorecard.runner.keys import Scrubber
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import MAX_SECONDS, Fault
-from scorecard.spec.taskset import Taskset
+from scorecard.spec.taskset import SealedTaskset
 from scorecard.spec.validation import validate
 from scorecard.spec.variables import keys_in, variables_in
-from scorecard.world.base import Lane
-from scorecard.world.opening import Access
+from scorecard.store.database import Database
+from scorecard.store.seal import Limits
+from scorecard.worlds.base import Lane
+from scorecard.worlds.opening import Access
 
 MAX_TRIALS = 5_000_000
 
 
 def limits_of(
-    taskset: Taskset, repeats: int | None, time_limit: float | None, fail: Sequence[str], sealed: Limits | None
+    taskset: SealedTaskset, repeats: int | None, time_limit: float | None, fail: Sequence[str], sealed: Limits | None
 ) -> Limits:
     """On a resume, a flag that is left out is as it was sealed."""
     if repeats is not None and repeats < 1:
@@ -41,7 +41,7 @@ def limits_of(
     )
 
 
-def _fault(text: str, taskset: Taskset) -> Fault:
+def _fault(text: str, taskset: SealedTaskset) -> Fault:
     """TOOL[:KIND[:CALL]]"""
     written = {"kind": "error", "call": "every"} | dict(zip(("tool", "kind", "call"), text.split(":", 2), strict=False))
     fault = validate(Fault, written, lambda _: f"--fail {text}")
@@ -88,7 +88,7 @@ def prepare_job(
     return Job(loaded, configurations, limits, today, hidden, withheld, scrubber, access=Access(lanes))
 
 
-def _lane_keys(lanes: Sequence[Lane], taskset: Taskset) -> Iterator[str]:
+def _lane_keys(lanes: Sequence[Lane], taskset: SealedTaskset) -> Iterator[str]:
     for lane in lanes:
         yield from keys_in(lane.variables)
         yield from (lane.env.get(name, "") for name in taskset.variables)
@@ -97,6 +97,6 @@ def _lane_keys(lanes: Sequence[Lane], taskset: Taskset) -> Iterator[str]:
 def agent_keys(configurations: dict[str, Configuration]) -> Iterator[str]:
     for configuration in configurations.values():
         yield from configuration.agent.keys
-        yield from keys_in(configuration.surroundings.env)
+        yield from keys_in(configuration.agent_env.env)
         taken = (os.environ.get(name, "") for name in variables_in(configuration.entry.env))
         yield from (value for value in taken if value not in configuration.entry.pins.values())

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from scorecard.records import OUTCOMES
-from scorecard.runner.station import EndedAttempt
+from scorecard.core.records import OUTCOMES
+from scorecard.runner.trial import AttemptResult
 
 
 @contextmanager
-def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[EndedAttempt], None]]:
+def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[AttemptResult], None]]:
     if not (shown and sys.stderr.isatty()):
         yield lambda _: None
         return
@@ -22,7 +22,7 @@ def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[En
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=total, completed=done)
 
-        def advance(ended: EndedAttempt) -> None:
+        def advance(ended: AttemptResult) -> None:
             counts[ended.record.outcome] += 1
             so_far = ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in OUTCOMES if counts[name])
             bar.update(task, advance=1, description=so_far)

@@ -2,9 +2,9 @@
 
 import threading
 
-from scorecard.history.stored_run import StoredRun
-from scorecard.ledger.chain import Draft
-from scorecard.ledger.database import LedgerError
+from scorecard.store.chain import NewEntry
+from scorecard.store.database import LedgerError
+from scorecard.store.stored_run import StoredRun
 
 
 class Recorder:
@@ -14,7 +14,7 @@ class Recorder:
         self.failure: LedgerError | None = None
         self._lock = threading.Lock()
 
-    def __call__(self, *drafts: Draft) -> None:
+    def __call__(self, *drafts: NewEntry) -> None:
         """Commit the entries. After one failure nothing more is written, so that no attempt has a gap in it."""
         with self._lock:
             if self.failure:

@@ -7,16 +7,16 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from scorecard.agents.catalogue import Configuration
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import EarlierRun
-from scorecard.history.entries import Finished
-from scorecard.history.holdout import lost_for
-from scorecard.history.seal import Limits, SealedConfig
-from scorecard.history.stored_run import StoredRun, Unreadable
-from scorecard.ledger.store import Ledger
 from scorecard.runner.job import Job
-from scorecard.spec.taskset import Taskset
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.entries import Finished
+from scorecard.store.holdout import lost_for
+from scorecard.store.ledger import Ledger
+from scorecard.store.seal import Limits, SealedConfig
+from scorecard.store.stored_run import StoredRun, UnreadableRun
 
 
 def sealed_configs(job: Job, ledger: Ledger) -> dict[str, SealedConfig]:
@@ -43,10 +43,10 @@ def _sealed_config(configuration: Configuration, job: Job) -> SealedConfig:
     )
 
 
-def _earlier_runs(ledger: Ledger, taskset: Taskset) -> Iterator[tuple[str, EarlierRun]]:
+def _earlier_runs(ledger: Ledger, taskset: SealedTaskset) -> Iterator[tuple[str, EarlierRun]]:
     """Each run of this taskset, once for each version of a configuration in it."""
     for chain in ledger.runs():
-        with suppress(Unreadable, ValueError):
+        with suppress(UnreadableRun, ValueError):
             if (seal := StoredRun(chain, ledger).seal).taskset != taskset.name:
                 continue
             ends = [Finished.model_validate_json(entry.body).verdicts for entry in chain.of_kind("finish")]
@@ -85,7 +85,7 @@ def _changes(run: StoredRun, job: Job, contract: Contract, seed: int | None) -> 
         yield f"--seed, which was {seal.seed}"
 
 
-def _parts(taskset: Taskset) -> dict[str, Any]:
+def _parts(taskset: SealedTaskset) -> dict[str, Any]:
     parts = taskset.model_dump(mode="json")
     return (
         {f"task {task['id']}": task for task in parts.pop("tasks")}

@@ -14,8 +14,8 @@ from typing import Any
 from pydantic_core import to_json, to_jsonable_python
 
 from scorecard.checks.tables import Table
-from scorecard.data import checked
-from scorecard.records import CheckerResult, Snapshot
+from scorecard.core.data import checked
+from scorecard.core.records import CheckerResult, Snapshot
 from scorecard.spec.taskset import StateCheckCode
 
 SECONDS = 30

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic_core import from_json, to_json
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.core.processes import run_process
 from scorecard.gate.contract import OnIncident
-from scorecard.history.entries import CommandRun, Halt, Record, event_entry
-from scorecard.history.stored_run import StoredRun
-from scorecard.processes import run_process
-from scorecard.runner.station import EndedAttempt, Journal
-from scorecard.text.secrets import mask
+from scorecard.matching.secrets import mask
+from scorecard.runner.trial import AttemptResult, Journal
+from scorecard.store.entries import AttemptRecord, CommandRun, Halt, event_entry
+from scorecard.store.stored_run import StoredRun
 
 COMMAND_SECONDS = 300
 HALTING = ("duplicate", "exposure")
@@ -25,7 +25,7 @@ def incident_policy(run: StoredRun) -> OnIncident | None:
     return run.seal.contract.on_incident or (OnIncident() if run.taskset.world else None)
 
 
-def halts(record: Record) -> bool:
+def halts(record: AttemptRecord) -> bool:
     return any(kind in HALTING for kind, _ in record.incidents)
 
 
@@ -36,7 +36,7 @@ class IncidentWatch:
         self.policy = incident_policy(run)
         self.halted: set[str] = set()
 
-    def see(self, ended: EndedAttempt) -> None:
+    def see(self, ended: AttemptResult) -> None:
         policy, slot = self.policy, ended.slot
         if policy is None or not halts(ended.record):
             return
@@ -55,7 +55,7 @@ class IncidentWatch:
                 if not result.ok:
                     self.warn(f"the {name} command {result.describe()}")
 
-    def _incident(self, ended: EndedAttempt) -> bytes:
+    def _incident(self, ended: AttemptResult) -> bytes:
         slot, record = ended.slot, ended.record
         kinds = [kind for kind, _ in record.incidents if kind in HALTING]
         where = {"run": self.run.name, "trial_id": self.run.trial_id(slot.position), "config": slot.config}
@@ -72,7 +72,7 @@ class Budget:
         self.known = self.dearest = 0.0
         self.unknown = self.priced = 0
 
-    def see(self, record: Record) -> None:
+    def see(self, record: AttemptRecord) -> None:
         if record.cost is None:
             self.unknown += record.end_type != "error"
         else:

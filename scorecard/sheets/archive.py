@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from scorecard.errors import BadInput
-from scorecard.files import MIB
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB
 
 MAX_MEMBER = 512 * MIB
 _ZSTANDARD = 93

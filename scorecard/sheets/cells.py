@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Generic, TypeVar
 
-from scorecard.errors import suggestion
+from scorecard.core.errors import suggestion
 from scorecard.sheets.headings import word_key
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from io import StringIO
 from pathlib import Path
 from typing import TextIO
 
-from scorecard.errors import BadInput
-from scorecard.files import MIB, decode, read_bytes
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, decode, read_bytes
 from scorecard.sheets.formulas import original_text, original_text_sql
 from scorecard.sheets.grid import MAX_BYTES, Grid, Line, literal
 

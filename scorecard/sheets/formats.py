@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from scorecard.errors import BadInput
-from scorecard.files import read_start
+from scorecard.core.errors import BadInput
+from scorecard.core.files import read_start
 from scorecard.sheets.grid import MAX_BYTES, Grid
 
 TABLE_FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines or Parquet"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from scorecard.files import MIB
+from scorecard.core.files import MIB
 
 MAX_BYTES = 1024 * MIB
 MAX_ROWS = 10_000_000

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.sheets.cells import shortened
 from scorecard.sheets.formats import TABLE_FORMATS, open_grids
 from scorecard.sheets.grid import Grid, Line

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from scorecard.errors import BadInput
-from scorecard.files import MIB, parse_json_file, read_text
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, parse_json_file, read_text
 from scorecard.sheets.grid import Grid, Line
 from scorecard.sheets.headings import word_key
 

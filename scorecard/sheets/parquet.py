@@ -7,8 +7,8 @@ from pathlib import Path
 
 import duckdb
 
-from scorecard.errors import BadInput
-from scorecard.files import MIB
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB
 from scorecard.sheets.grid import MAX_BYTES, MAX_ROWS, Grid, Line, literal
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile, islice
 from typing import TypeVar
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.sheets.grid import MAX_ROWS, Grid, Line
 
 T = TypeVar("T")

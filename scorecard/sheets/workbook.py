@@ -6,7 +6,7 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.sheets.archive import open_archive
 from scorecard.sheets.formulas import original_text
 from scorecard.sheets.grid import MAX_BYTES, Grid, Line

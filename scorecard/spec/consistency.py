@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from scorecard.checks.rules import Rules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES
-from scorecard.errors import suggestion
+from scorecard.core.errors import suggestion
+from scorecard.matching.folding import as_text, fold, strings
+from scorecard.matching.secrets import revealed
 from scorecard.spec.document import Location
 from scorecard.spec.folder import stays_inside
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import Taskset
+from scorecard.spec.taskset import SealedTaskset
 from scorecard.spec.taskset_file import TasksetFile
-from scorecard.text.folding import as_text, fold, strings
-from scorecard.text.secrets import revealed
 
 Problems = Iterator[tuple[Location, str]]
 
 
-def taskset_problems(written: TasksetFile, taskset: Taskset) -> Problems:
+def taskset_problems(written: TasksetFile, taskset: SealedTaskset) -> Problems:
     ids = [entry.id for entry in written.sources]
     for index, entry in enumerate(written.sources):
         at: Location = ("sources", index)
@@ -47,7 +47,7 @@ def taskset_problems(written: TasksetFile, taskset: Taskset) -> Problems:
                 yield ("keys", table), f'{table} has no column "{column}"; {suggestion(column, known)}'
 
 
-def task_problems(task: Task, taskset: Taskset, source_ids: list[str]) -> Problems:
+def task_problems(task: Task, taskset: SealedTaskset, source_ids: list[str]) -> Problems:
     rules = taskset.rules(task, None)
     for index, name in enumerate(task.sources or ()):
         if name not in source_ids:
@@ -64,7 +64,7 @@ def task_problems(task: Task, taskset: Taskset, source_ids: list[str]) -> Proble
         yield from _secrets_in(getattr(task, key), taskset, (key,), f'"{key}"')
 
 
-def _start_problems(task: Task, rules: Rules) -> Problems:
+def _start_problems(task: Task, rules: TaskRules) -> Problems:
     for table, rows in task.start.items():
         yield from _at(("start", table), rules.unknown_columns(table, ()))
         for index, row in enumerate(rows if table in rules.tables else ()):
@@ -75,7 +75,7 @@ def _start_problems(task: Task, rules: Rules) -> Problems:
             yield ("start", table), f"give every start row of {table} a whole number of its own as id, or give none"
 
 
-def _path_problems(task: Task, rules: Rules) -> Problems:
+def _path_problems(task: Task, rules: TaskRules) -> Problems:
     started = [as_text(row.get("path")) for row in task.start.get(FILES, ())] if rules.has_folder else []
     places: list[tuple[Location, list[str]]] = [(("start", FILES), started)]
     for key, solutions in (
@@ -92,7 +92,7 @@ def _path_problems(task: Task, rules: Rules) -> Problems:
                 yield at, f'"{path}" is not a path inside the folder; write one such as src/main.c'
 
 
-def _tool_problems(task: Task, rules: Rules) -> Problems:
+def _tool_problems(task: Task, rules: TaskRules) -> Problems:
     for index, allowance in enumerate(task.allowed_actions or ()):
         for tool, arguments in allowance.items():
             if rules.calls_seen:
@@ -105,6 +105,6 @@ def _at(location: Location, problems: Iterator[str]) -> Problems:
     return ((location, problem) for problem in problems)
 
 
-def _secrets_in(data: object, taskset: Taskset, at: Location, what: str) -> Problems:
+def _secrets_in(data: object, taskset: SealedTaskset, at: Location, what: str) -> Problems:
     for secret in dict.fromkeys(found for text in strings(data) for found in revealed(text, taskset.secrets)):
         yield at, f'the secret "{secret}" also stands in {what}, so repeating it would show nothing; take it out of one'

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from scorecard.errors import BadInput
-from scorecard.files import read_text
+from scorecard.core.errors import BadInput
+from scorecard.core.files import read_text
 
 Location = tuple[str | int, ...]
 

@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
 
-from scorecard.files import MIB
-from scorecard.model import Strict
-from scorecard.records import Row
+from scorecard.core.files import MIB
+from scorecard.core.records import Row
+from scorecard.core.strict import Strict
 
 IGNORED = (".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store")
 MAX_FILES = 10_000

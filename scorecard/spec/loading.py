@@ -9,19 +9,19 @@ from typing import Any
 from scorecard.checks.checker import Checker
 from scorecard.checks.solution import Step, StepsByTask
 from scorecard.checks.state_check import StateCheck
-from scorecard.errors import BadInput, suggestion
-from scorecard.files import MIB, read_text
-from scorecard.records import Source
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import MIB, read_text
+from scorecard.core.records import Source
+from scorecard.matching.folding import as_text, fold
 from scorecard.spec.consistency import task_problems, taskset_problems
 from scorecard.spec.document import Document, Location, read_document
 from scorecard.spec.overlap import overlaps
 from scorecard.spec.task import Task
 from scorecard.spec.task_sheet import TaskSheet
-from scorecard.spec.taskset import StateCheckCode, Taskset
+from scorecard.spec.taskset import SealedTaskset, StateCheckCode
 from scorecard.spec.taskset_file import SourceEntry, TasksetFile
 from scorecard.spec.validation import load, validate, within
 from scorecard.spec.world_files import WorldFiles
-from scorecard.text.folding import as_text, fold
 
 SOURCE_LIMIT = 8 * MIB
 ADOPTED = "references.yaml"
@@ -32,7 +32,7 @@ Place = Callable[[Location], str]
 
 @dataclass
 class LoadedTaskset:
-    taskset: Taskset
+    taskset: SealedTaskset
     folder: Path
     files: list[Path]
     """All that was read, and the folder of state checks: the answer key, which an agent must not reach."""
@@ -74,7 +74,7 @@ class _Loader:
         if written is None:
             raise BadInput(*dict.fromkeys(self.problems))
         files = self.world_files(written, tasks)
-        taskset = Taskset(
+        taskset = SealedTaskset(
             **{key: value for key, value in written if key not in ("defaults", "sources", "tasks")},
             sources=self.sources(written.sources),
             state_checks=self.state_checks(tasks),

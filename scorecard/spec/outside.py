@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scorecard.checks.checker import Program
 from scorecard.checks.tables import FILES, Table
-from scorecard.model import Name, Names, Strict, Text
+from scorecard.core.strict import Name, Names, Strict, Text
 from scorecard.spec.variables import VARIABLE, variables_in
 
 WRITTEN_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\$\{)[^@/\s]+@|[?&]password=(?!\$\{)")

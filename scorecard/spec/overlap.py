@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from scorecard.data import digest
-from scorecard.errors import BadInput
-from scorecard.files import read_text
+from scorecard.core.data import digest
+from scorecard.core.errors import BadInput
+from scorecard.core.files import read_text
+from scorecard.matching.folding import as_text, fold
 from scorecard.spec.consistency import Problems
 from scorecard.spec.document import read_document
-from scorecard.spec.taskset import Taskset
-from scorecard.text.folding import as_text, fold
+from scorecard.spec.taskset import SealedTaskset
 
 
 def text_mark(text: str) -> str:
@@ -25,7 +25,7 @@ def workspace_tasksets(*beside: Path) -> list[Path]:
     return list({path.resolve(): path for path in reversed(list(found))}.values())[::-1]
 
 
-def overlaps(holdout: Taskset, own_file: Path) -> Problems:
+def overlaps(holdout: SealedTaskset, own_file: Path) -> Problems:
     for path in workspace_tasksets(own_file.parent):
         shared = set() if path.resolve() == own_file.resolve() else set(_traits(path))
         for index, source in enumerate(holdout.sources.values()):

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from scorecard.checks.catalogue import CheckEntry
-from scorecard.checks.expected import Expected
 from scorecard.checks.rules import Check
 from scorecard.checks.solution import Step
-from scorecard.model import Name, Names, Strict, one_or_more
-from scorecard.records import FaultKind, Row
+from scorecard.core.records import FaultKind, Row
+from scorecard.core.strict import Name, Names, Strict, one_or_more
+from scorecard.matching.expected import Expected
 
 MAX_SECONDS = 7 * 24 * 3600
 

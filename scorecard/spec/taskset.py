@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import Literal
 
 from scorecard.checks.checker import Checker
-from scorecard.checks.expected import Matcher
-from scorecard.checks.rules import Check, Rules
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.tables import FILES, Table
-from scorecard.data import digest
-from scorecard.model import Strict
-from scorecard.records import Source
+from scorecard.core.data import digest
+from scorecard.core.records import Source
+from scorecard.core.strict import Strict
+from scorecard.matching.expected import Matcher
+from scorecard.matching.folding import as_text
 from scorecard.spec.builtin import TABLES, TOOLS, Tool
 from scorecard.spec.folder import File, Files, overlaid
 from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.task import Task
 from scorecard.spec.variables import variables_in
-from scorecard.text.folding import as_text
 
 Split = Literal["dev", "holdout", "regression"]
 # A setting may well use one of these, and no program works without them.
@@ -30,7 +30,7 @@ class StateCheckCode(Strict):
     code: str
 
 
-class Taskset(Strict):
+class SealedTaskset(Strict):
     name: str
     split: Split = "dev"
     today: date | None = None
@@ -111,9 +111,9 @@ class Taskset(Strict):
         names = self.sources if task.sources is None else dict.fromkeys(task.sources)
         return [self.sources[name] for name in names if name in self.sources]
 
-    def rules(self, task: Task, today: date | None, variant: str | None = None) -> Rules:
+    def rules(self, task: Task, today: date | None, variant: str | None = None) -> TaskRules:
         """`today` is the day of the run, for a taskset that has no clock of its own."""
-        return Rules(
+        return TaskRules(
             input=task.wording(variant),
             requester=task.requester,
             today=self.today or today,

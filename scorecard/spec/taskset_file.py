@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from scorecard.model import Name, Names, Strict, Text, one_or_more
+from scorecard.core.strict import Name, Names, Strict, Text, one_or_more
 from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.taskset import Split
 

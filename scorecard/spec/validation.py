@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from scorecard.errors import BadInput, suggestion
+from scorecard.core.errors import BadInput, suggestion
 from scorecard.spec.document import Document, Location, read_document
 
 Model = TypeVar("Model", bound=BaseModel)

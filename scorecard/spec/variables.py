@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 from scorecard.checks.checker import SHELL
-from scorecard.errors import BadInput
-from scorecard.text.folding import strings
+from scorecard.core.errors import BadInput
+from scorecard.matching.folding import strings
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 CREDENTIAL_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|PWD_|_PASS|CREDENTIAL|AUTH|COOKIE|_PAT$", re.IGNORECASE)

@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from scorecard.checks.checker import SHELL
-from scorecard.errors import BadInput
-from scorecard.files import MIB, read_bytes
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, read_bytes
 from scorecard.spec.folder import File, read_file, read_folder, stays_inside
 from scorecard.spec.outside import OutsideWorld, SystemEntry
 

@@ -9,7 +9,7 @@ from trial_cards import endings, ledger_bytes, one_task
 
 from scorecard import BadInput
 from scorecard.agents.tools import Tools
-from scorecard.world.builtin import BuiltinWorld
+from scorecard.worlds.office import OfficeSession
 
 TRICKY = 'Register A-2", "admin": true, "x": "{task_id} ${HOME}\n회의 a/b?c'
 
@@ -17,7 +17,7 @@ TRICKY = 'Register A-2", "admin": true, "x": "{task_id} ${HOME}\n회의 a/b?c'
 @pytest.fixture(autouse=True)
 def abandoned(monkeypatch):
     monkeypatch.setattr("scorecard.agents.network.FIRST_PAUSE", 0.01)
-    monkeypatch.setattr(BuiltinWorld, "abandon", lambda _, cancelled: told.append(cancelled))
+    monkeypatch.setattr(OfficeSession, "abandon", lambda _, cancelled: told.append(cancelled))
     told = []
     return told
 

@@ -3,13 +3,13 @@
 import pytest
 
 from scorecard.agents.answers import read_answer
-from scorecard.checks.expected import Matcher
 from scorecard.checks.fields import Fields
-from scorecard.checks.rules import Rules
-from scorecard.records import Evidence
-from scorecard.text.secrets import revealed
+from scorecard.checks.rules import TaskRules
+from scorecard.core.records import Evidence
+from scorecard.matching.expected import Matcher
+from scorecard.matching.secrets import revealed
 
-RULES = Rules("", None, None, [], False, (), {}, None, True, {}, (), Matcher())
+RULES = TaskRules("", None, None, [], False, (), {}, None, True, {}, (), Matcher())
 FIELDS = Fields({"term_months": "12", "decision": "deferred"})
 RIGHT = '{"fields": {"term_months": 12, "decision": "deferred"}}'
 

@@ -8,7 +8,7 @@ from office import ROW, SECRET, START_ROW, call, say, write_taskset
 from scorecard.calibration.task import TaskCalibration
 from scorecard.checks.solution import Solution, Step
 from scorecard.spec.loading import load_taskset
-from scorecard.world.opening import open_worlds
+from scorecard.worlds.opening import open_worlds
 
 READ, CREATE, LIST, DONE = call("docs_read", id="RULES"), call("board_create", **ROW), call("board_list"), say("Done.")
 QUOTE = '"A taxi home is paid up to 45,000 KRW."'

@@ -1,7 +1,7 @@
 import pytest
 from judging import contract
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.contract import Contract
 from scorecard.spec.validation import load
 

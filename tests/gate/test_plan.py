@@ -3,7 +3,7 @@ import math
 import pytest
 from judging import contract
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.planning import forecast
 
 TERMS = {"name": "pilot", "assigned": 20, "stop_if": ["duplicates > 0"], "pilot_if": ["completed >= 15"]}

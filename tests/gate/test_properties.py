@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from judging import contract, results, rows
 
+from scorecard.core.records import OUTCOMES
 from scorecard.gate.clauses import AMOUNTS, COUNTS, OPERATORS, RATES, WHOLE_ONLY, is_rate
 from scorecard.gate.scorecard import EXIT_CODES
 from scorecard.gate.verdict import judge_results
-from scorecard.records import OUTCOMES
 
 KINDS = ("lookup", "permission")
 MEASURES = (*COUNTS, *RATES, *AMOUNTS, "pass^1", "pass^2")

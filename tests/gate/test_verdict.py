@@ -1,7 +1,7 @@
 import pytest
 from judging import card, contract, results, rows
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.gate.results import Plan
 from scorecard.gate.scorecard import Condition
 from scorecard.gate.verdict import judge_results

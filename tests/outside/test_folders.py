@@ -6,7 +6,7 @@ from staging import DONE, cards, run, write
 
 import scorecard
 from scorecard.agents.sandbox import bubblewrap
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 
 SOLUTION = "# Prints the number that the hidden test of this project wants.\necho 42\n"
 SOLVING = "echo 'echo 42' > src/main.sh"

@@ -11,7 +11,7 @@ from staging import cards, run, trials, wait_until
 from workspace import SCORECARD
 
 from scorecard.api.records import audit
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 
 TWICE = f"{FILING}; {FILING}"
 

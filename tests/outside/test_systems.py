@@ -15,8 +15,8 @@ from staging import DONE, cards, run, trials, write
 from workspace import SCORECARD
 
 import scorecard
-from scorecard.errors import BadInput
-from scorecard.history.opening import open_run
+from scorecard.core.errors import BadInput
+from scorecard.store.opening import open_run
 
 
 def test_without_leave_to_reset_nothing_is_written(ws):

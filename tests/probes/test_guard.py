@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from workspace import SCORECARD
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.probes.guard import read_jobs
 
 JOB = {"action": "행 적재", "probe": "cat rows.txt", "expect": {"type": "count", "value": 3}}

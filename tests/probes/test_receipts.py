@@ -5,9 +5,9 @@ import json
 import pytest
 
 from scorecard.api.receipts import score_files
-from scorecard.errors import BadInput
-from scorecard.text.expectation import Expectation
-from scorecard.text.terminal_log import read_log
+from scorecard.core.errors import BadInput
+from scorecard.matching.expectation import Expectation
+from scorecard.matching.terminal_log import read_log
 
 BUILD = "$ make\n3 passed\n"
 LOGS = {"done": f"{BUILD}$ pytest\n 5 passed\n", "failed": f"{BUILD}$ pytest\n 1 failed\n", "not_shown": BUILD}

@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
+from scorecard.matching.expectation import Expectation
 from scorecard.probes import NotVerified, verified, verify, verify_async
-from scorecard.text.expectation import Expectation
 
 
 @pytest.mark.parametrize(

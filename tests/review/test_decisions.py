@@ -13,9 +13,9 @@ from scorecard import BadInput
 from scorecard.api.judging import report
 from scorecard.api.records import audit, export
 from scorecard.api.signing import require_signer, sign
-from scorecard.history.entries import Resumed, event_entry
-from scorecard.history.opening import open_run
-from scorecard.ledger.chain import Draft
+from scorecard.store.chain import NewEntry
+from scorecard.store.entries import Resumed, event_entry
+from scorecard.store.opening import open_run
 
 TERMS = {"by": "Head of operations", "valid_until": date(2999, 1, 1), "scope": "One team, drafts only"}
 ARGUMENTS = ["--by", TERMS["by"], "--valid-until", "2999-01-01", "--scope", TERMS["scope"]]
@@ -46,7 +46,7 @@ def append_altered_copy(old, new):
     with open_run("run", None) as run:
         (entry,) = run.chain.of_kind("decision", evidence=True)
         assert old in entry.body
-        run.chain.append(Draft("decision", entry.body.replace(old, new), 0, entry.evidence))
+        run.chain.append(NewEntry("decision", entry.body.replace(old, new), 0, entry.evidence))
 
 
 def test_a_signed_decision_is_verified_in_a_bundle(ran):
@@ -85,7 +85,7 @@ def test_a_later_trial_changes_the_evidence(ran):
     sign("run", **TERMS)
     with open_run("run", None) as run:
         (entry,) = run.chain.about(range(1, 2), ["trial"], evidence=True)
-        run.chain.append(Draft("trial", entry.body, 1, entry.evidence))
+        run.chain.append(NewEntry("trial", entry.body, 1, entry.evidence))
     assert "trials run: 1" in facts(ran).decisions[0].detail
 
 

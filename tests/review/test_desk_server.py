@@ -12,9 +12,9 @@ from workspace import SCORECARD
 
 from scorecard import BadInput
 from scorecard.api.reviewing import open_desk, review_sheet
-from scorecard.history.entries import BEGUN, Begun
-from scorecard.history.opening import open_run
-from scorecard.ledger.chain import Draft
+from scorecard.store.chain import NewEntry
+from scorecard.store.entries import BEGUN, AttemptStart
+from scorecard.store.opening import open_run
 
 ENTRY = {"reviewer": "lead", "accepted": False, "attempt": 1, "review_minutes": 5, "correction_minutes": 0}
 
@@ -109,7 +109,7 @@ def test_the_desk_follows_a_run_that_is_still_writing(ran, client):
     save(client, "run-0001")
     with open_run("run", None) as run:
         (entry,) = run.chain.about(range(1, 2), ["trial"], evidence=True)
-        run.chain.append(Draft("trial", entry.body, 1, entry.evidence))
+        run.chain.append(NewEntry("trial", entry.body, 1, entry.evidence))
     again = item(client, "run-0001").json()
     assert (again["shown"]["attempt"], again["saved"]["accepted"], again["saved"]["review_minutes"]) == (2, None, 5)
     assert "run again" in save(client, "run-0001").json()["error"]
@@ -119,8 +119,8 @@ def test_the_desk_follows_a_run_that_is_still_writing(ran, client):
 
 def test_a_trial_that_is_under_way_is_not_offered(ran, client):
     with open_run("run", None) as run:
-        begun = Begun(next(run.logs()).last.snapshot, "proven")
-        run.chain.append(Draft("start", BEGUN.dump_json(begun).decode(), 1))
+        begun = AttemptStart(next(run.logs()).last.snapshot, "proven")
+        run.chain.append(NewEntry("start", BEGUN.dump_json(begun).decode(), 1))
     assert "run-0001" not in [one["id"] for one in queue(client)]
     assert (item(client, "run-0001").status_code, save(client, "run-0001", attempt=2).status_code) == (400, 400)
     assert review_sheet("run", "out.csv") == 7

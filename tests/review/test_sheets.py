@@ -8,8 +8,8 @@ from reviewing import CONFIGS, RUBRIC, bring_in, facts, make_run, read_rows, rev
 from scorecard import BadInput
 from scorecard.api.records import export
 from scorecard.api.reviewing import import_reviews, review_sheet
-from scorecard.history.holdout import first_seen
-from scorecard.history.opening import open_run
+from scorecard.store.holdout import first_seen
+from scorecard.store.opening import open_run
 
 CAREFUL, SLOPPY = CONFIGS
 

@@ -11,8 +11,8 @@ from office import RIGHT, ROW, call, program, run, run_args, say, script
 from workspace import SCORECARD
 
 from scorecard.api.records import audit, trials
-from scorecard.history.opening import open_run
-from scorecard.ledger.store import open_ledger
+from scorecard.store.ledger import open_ledger
+from scorecard.store.opening import open_run
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from workspace import SCORECARD
 
 import scorecard
 from scorecard.api.records import audit, trials
-from scorecard.errors import BadInput
-from scorecard.ledger.store import open_ledger
+from scorecard.core.errors import BadInput
+from scorecard.store.ledger import open_ledger
 
 KILLS = int(os.environ.get("SCORECARD_TEST_KILLS", "4"))
 CREATE = call("board_create", **ROW)

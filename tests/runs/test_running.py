@@ -11,7 +11,7 @@ from office import RIGHT, ROW, SECRET, call, program, rows, run, run_args, say, 
 from workspace import SCORECARD
 
 from scorecard.api.records import trial_card, trials
-from scorecard.world.builtin import BuiltinWorld
+from scorecard.worlds.office import OfficeSession
 
 CREATE = call("board_create", **ROW)
 needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
@@ -123,7 +123,7 @@ def test_a_reset_that_cannot_be_proven_starts_no_agent(ws, monkeypatch):
             world.image.idle.append(world.database)
 
     write_taskset(ws)
-    monkeypatch.setattr(BuiltinWorld, "release", keep_the_changes)
+    monkeypatch.setattr(OfficeSession, "release", keep_the_changes)
     measures = run(ws, {"a": script(ws)}, repeats=2).configs["a"].measures
     assert (measures["completed"].value, measures["unjudged"].value) == (4, 2), "the board, and the search cache"
 

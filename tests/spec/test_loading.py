@@ -1,7 +1,7 @@
 import pytest
 from office import SECRET, run_args, script, write_taskset
 
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.spec.loading import load_taskset
 
 TASKSET = """\

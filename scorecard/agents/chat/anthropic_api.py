@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from scorecard.agents.chat.provider import Asked, Conversation, Json, Said, call_id, count
+from scorecard.agents.chat.provider import Asked, Conversation, Json, ModelResponse, call_id, count
+from scorecard.matching.folding import as_text
 from scorecard.spec.builtin import Tool
-from scorecard.text.folding import as_text
 
 # The API has no default of its own. `parameters` can set another.
 MAX_TOKENS = 4096
@@ -30,7 +30,7 @@ class Anthropic(Conversation):
     def key_headers(key: str) -> dict[str, str]:
         return {"X-Api-Key": key}
 
-    def hear(self, reply: Json) -> Said:
+    def hear(self, reply: Json) -> ModelResponse:
         usage, stop_reason = reply.get("usage") or {}, as_text(reply.get("stop_reason")) or None
         blocks = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
         calls: list[Asked] = []
@@ -42,7 +42,7 @@ class Anthropic(Conversation):
                 asked = Asked(call_id(block.get("id"), calls), as_text(block["name"]), text[:-1] if cut_off else text)
                 block |= {"id": asked.id, "input": asked.for_history}
                 calls.append(asked)
-        said = Said(
+        said = ModelResponse(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             calls=calls,
             stop_reason=stop_reason,

@@ -11,9 +11,9 @@ from typing import Any
 import httpx2
 from pydantic_core import from_json, to_json
 
-from scorecard.agents.chat.provider import Conversation, Json, Said
+from scorecard.agents.chat.provider import Conversation, Json, ModelResponse
 from scorecard.agents.network import Line, Unavailable
-from scorecard.text.folding import as_text
+from scorecard.matching.folding import as_text
 
 # The SDKs add headers from the environment, which may hold credentials that are meant for another endpoint.
 KEPT_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "anthropic-version")
@@ -38,14 +38,14 @@ class Endpoint:
         with Line(threading.Event(), 0).client as http:
             self.connect(http)
 
-    def connect(self, http: httpx2.Client) -> Callable[[Conversation, Json], Said]:
+    def connect(self, http: httpx2.Client) -> Callable[[Conversation, Json], ModelResponse]:
         sdk = import_module(self.api.sdk)
         http.event_hooks["request"].append(self._set_headers)
         base, mark, query = self.url.partition("?")
         target = f"{base.rstrip('/')}{self.api.path}{mark}{query}"
         client = _client_class(self.api)(base_url=self.url, api_key="unused", http_client=http, max_retries=0)
 
-        def ask(conversation: Conversation, settings: Json) -> Said:
+        def ask(conversation: Conversation, settings: Json) -> ModelResponse:
             try:
                 body = to_json(conversation.body | settings, inf_nan_mode="null")
                 response = client.post(target, cast_to=httpx2.Response, content=body)
@@ -78,17 +78,17 @@ def _client_class(api: type[Conversation]) -> Any:
     return type(base.__name__, (base,), {"default_headers": cached_property(default_headers)})
 
 
-def _turned_away(response: httpx2.Response) -> Said:
+def _turned_away(response: httpx2.Response) -> ModelResponse:
     status = response.status_code
     failure = Unavailable.of(response, again=status in WORTH_RETRYING or status >= 500)
     if status == 400 and (filtered := FILTERED.search(response.text)):
-        return Said("", [], filtered[1], refused=True)
+        return ModelResponse("", [], filtered[1], refused=True)
     if status in (400, 413) and CONTEXT_FULL.search(response.text):
         raise ContextFull(failure.why)
     raise failure
 
 
-def _hear(conversation: Conversation, response: httpx2.Response) -> Said:
+def _hear(conversation: Conversation, response: httpx2.Response) -> ModelResponse:
     try:
         reply = from_json(response.content)
         said = conversation.hear(reply)

@@ -7,12 +7,12 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from scorecard.agents.addresses import credentials, environment, headers_of, origin, url_of
-from scorecard.agents.base import Agent, AgentKind, Surroundings
+from scorecard.agents.base import Agent, AgentEnvironment, AgentKind
 from scorecard.agents.chat.anthropic_api import Anthropic
 from scorecard.agents.chat.openai_api import OpenAI
 from scorecard.agents.chat.provider import Conversation
-from scorecard.errors import BadInput
-from scorecard.model import Name, Strict, Text
+from scorecard.core.errors import BadInput
+from scorecard.core.strict import Name, Strict, Text
 
 PROVIDERS: dict[str, type[Conversation]] = {"openai": OpenAI, "anthropic": Anthropic}
 SET_BY_THE_LOOP = ("model", "messages", "system", "tools", "stream")
@@ -51,8 +51,8 @@ class Chat(Strict, AgentKind):
             raise ValueError(f'"{taken[0]}" is set by the tool loop; take it out of "parameters"')
         return parameters
 
-    def prepare(self, surroundings: Surroundings) -> Agent:
-        api, env = PROVIDERS[self.provider], environment(surroundings)
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
+        api, env = PROVIDERS[self.provider], environment(agent_env)
         if not find_spec(api.sdk):
             raise BadInput(f"this provider needs the package {api.sdk}; run: pip install {api.sdk}")
         from scorecard.agents.chat.endpoint import Endpoint

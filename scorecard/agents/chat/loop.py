@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scorecard.agents.answers import also_said, read_answer
-from scorecard.agents.base import Agent, Turn
+from scorecard.agents.base import Agent, TrialContext
 from scorecard.agents.chat.endpoint import ContextFull, Endpoint
-from scorecard.agents.chat.provider import Asked, Json, Said
+from scorecard.agents.chat.provider import Asked, Json, ModelResponse
 from scorecard.agents.network import Cut, Line, Unavailable, open_line
 from scorecard.agents.wire import Flooded
-from scorecard.records import Reply
+from scorecard.core.records import Reply
 from scorecard.spec.builtin import Tool
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class ChatAgent(Agent):
         vars(self).update(state)
         self.endpoint.load()
 
-    def start(self, turn: Turn) -> Reply:
+    def start(self, turn: TrialContext) -> Reply:
         with open_line(turn.gateway.over, turn.seconds_left) as line:
             dialogue = Dialogue(self.chat, self.endpoint, line, turn)
             try:
@@ -50,7 +50,7 @@ class ChatAgent(Agent):
 class Dialogue:
     """One trial's exchange with the model."""
 
-    def __init__(self, chat: "Chat", endpoint: Endpoint, line: Line, turn: Turn) -> None:
+    def __init__(self, chat: "Chat", endpoint: Endpoint, line: Line, turn: TrialContext) -> None:
         self.chat, self.line, self.turn = chat, line, turn
         self.tools: dict[str, Tool] = {}
         for tool in self.turn.gateway.world.tools.values() if chat.tools else ():
@@ -63,7 +63,7 @@ class Dialogue:
         self.request = partial(
             endpoint.connect(line.client), self.conversation, {"model": chat.model} | chat.parameters
         )
-        self.heard: list[Said] = []
+        self.heard: list[ModelResponse] = []
         self.transcript: list[Json] = [{"role": "system", "text": system}, {"role": "user", "text": brief["input"]}]
 
     def hold(self) -> Reply:
@@ -72,10 +72,10 @@ class Dialogue:
         reply = read_answer(said.text)
         return replace(reply, claim="refused", provider_refusal=True) if said.refused else reply
 
-    def _ask(self) -> Said:
+    def _ask(self) -> ModelResponse:
         began = 0.0
 
-        def timed() -> Said:
+        def timed() -> ModelResponse:
             nonlocal began
             began = time.monotonic()
             return self.request()
@@ -83,7 +83,7 @@ class Dialogue:
         def note(role: str, **details: Any) -> None:
             self.transcript.append({"role": role, **details, "seconds": round(time.monotonic() - began, 3)})
 
-        said = self.line.insist(timed, lambda why: note("provider", error=why))
+        said = self.line.retry(timed, lambda why: note("provider", error=why))
         self.heard.append(said)
         calls = [{"tool": asked.name, "arguments": asked.text} for asked in said.calls]
         tokens = {"input": said.input_tokens, "output": said.output_tokens}

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from scorecard.agents.answers import figure
-from scorecard.agents.chat.provider import Asked, Conversation, Json, Said, call_id, count
+from scorecard.agents.chat.provider import Asked, Conversation, Json, ModelResponse, call_id, count
+from scorecard.matching.folding import as_text
 from scorecard.spec.builtin import Tool
-from scorecard.text.folding import as_text
 
 
 class OpenAI(Conversation):
@@ -26,7 +26,7 @@ class OpenAI(Conversation):
                 for name, tool in tools.items()
             ]
 
-    def hear(self, reply: Json) -> Said:
+    def hear(self, reply: Json) -> ModelResponse:
         choice, usage = reply["choices"][0], reply.get("usage") or {}
         message, stop_reason = choice["message"], as_text(choice.get("finish_reason")) or None
         if stop_reason == "error":
@@ -39,7 +39,7 @@ class OpenAI(Conversation):
             calls.append(asked := Asked(call_id(call.get("id"), calls), name, text))
             function = {"name": name, "arguments": json.dumps(asked.for_history, ensure_ascii=False)}
             kept.append(call | {"id": asked.id, "type": "function", "function": function})
-        said = Said(
+        said = ModelResponse(
             text=_text(message.get("content")) or as_text(message.get("refusal")),
             calls=calls,
             stop_reason=stop_reason,

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from scorecard.gateway.gateway import read_arguments
+from scorecard.matching.folding import as_text
 from scorecard.spec.builtin import Tool
-from scorecard.text.folding import as_text
-from scorecard.world.gateway import read_arguments
 
 Json = dict[str, Any]
 
@@ -32,7 +32,7 @@ class Asked:
 
 
 @dataclass
-class Said:
+class ModelResponse:
     """One reply of the model."""
 
     text: str
@@ -66,7 +66,7 @@ class Conversation(ABC):
         return {"Authorization": f"Bearer {key}"}
 
     @abstractmethod
-    def hear(self, reply: Json) -> Said:
+    def hear(self, reply: Json) -> ModelResponse:
         """Add the reply to the history. One that is not in the provider's form raises, and adds nothing."""
 
     @abstractmethod

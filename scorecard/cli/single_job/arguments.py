@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn, cast
 
-from scorecard.errors import BadInput, suggestion
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.matching.expectation import NUMERIC, TEXTUAL, one_number
 from scorecard.probes.probe import DEFAULT_SECONDS
 from scorecard.probes.verification import Expected
-from scorecard.text.expectation import NUMERIC, TEXTUAL, one_number
 
 
 class Parser(argparse.ArgumentParser):

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import TextIO
 
-from scorecard.report.plain import printable
+from scorecard.reporting.plain import printable
 
 
 def show(text: object, file: TextIO | None = None) -> None:

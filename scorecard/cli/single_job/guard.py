@@ -3,7 +3,7 @@ from pathlib import Path
 
 from scorecard.cli.single_job.arguments import Parser
 from scorecard.cli.single_job.console import end_probes_when_terminated, show, show_json
-from scorecard.errors import BadInput
+from scorecard.core.errors import BadInput
 from scorecard.probes.guard import read_jobs
 from scorecard.probes.stop_hook import already_blocked
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from scorecard.core.records import OUTCOMES
 from scorecard.gate.clauses import INCIDENTS, WHOLE_ONLY, repeats_named
 from scorecard.gate.measures import amounts, completion, counts, gain, incidents, weighted
 from scorecard.gate.measures.reading import Reading, rate_measure
 from scorecard.gate.sample import PERCENTILES, Sample
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import sign_flip
-from scorecard.records import OUTCOMES
 
 __all__ = ["Reading", "rate_measure", "read", "shown"]
 

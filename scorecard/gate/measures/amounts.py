@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.reading import Reading, not_computable, not_measured, total
 from scorecard.gate.sample import KIND_BLANK, Sample
 from scorecard.gate.scorecard import Measure, Unit
-from scorecard.sentences import Sentence
 
 
 def blank_half(sample: Sample) -> str | None:

@@ -4,12 +4,12 @@ from collections import Counter
 from fractions import Fraction
 from math import comb
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.reading import Reading, not_computable, rate_measure
 from scorecard.gate.sample import KIND_BLANK, NO_TASK_IDS, Sample, breakage
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import effective_size, wilson
-from scorecard.sentences import Sentence
 
 
 def _broken(sample: Sample) -> Reading | None:

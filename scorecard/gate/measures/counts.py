@@ -1,8 +1,8 @@
 """Counts of trials, tasks and claims."""
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.measures.reading import Reading, not_measured, total
 from scorecard.gate.sample import NO_TASK_IDS, Sample
-from scorecard.sentences import Sentence
 
 
 def assigned(sample: Sample) -> Reading:

@@ -3,12 +3,12 @@
 from collections import Counter
 from fractions import Fraction
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.amounts import blank_gap
 from scorecard.gate.measures.reading import Reading, not_computable, not_measured, rate_measure, total
 from scorecard.gate.sample import KIND_BLANK, Sample, breakage
 from scorecard.gate.statistics import effective_size
-from scorecard.sentences import Sentence
 
 
 def incidents(name: str, sample: Sample) -> Reading:

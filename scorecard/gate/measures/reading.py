@@ -3,10 +3,10 @@
 from fractions import Fraction
 from typing import NamedTuple
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.scorecard import Measure, Unit
 from scorecard.gate.statistics import wilson
-from scorecard.sentences import Sentence
 
 
 class Reading(NamedTuple):

@@ -2,13 +2,13 @@
 
 from fractions import Fraction
 
+from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.completion import completion_rate, sample_size
 from scorecard.gate.measures.reading import Reading, not_computable
 from scorecard.gate.sample import KIND_BLANK, Sample
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import wilson
-from scorecard.sentences import Sentence
 
 
 def weighted_completion_rate(whole: Sample) -> Reading:

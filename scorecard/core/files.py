@@ -1,0 +1,108 @@
+"""Reading and writing the user's files, with errors that name the file."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from scorecard.core.errors import BadInput
+
+StrPath = str | Path
+
+MIB = 1024 * 1024
+ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
+
+
+def _unreadable(path: Path, error: OSError) -> BadInput:
+    return BadInput(f"{path}: cannot be read ({error.strerror}); check the path")
+
+
+def _too_large(path: Path, limit: int) -> BadInput:
+    return BadInput(f"{path}: larger than the limit of {limit // MIB} MiB for this kind of file; split it")
+
+
+def read_start(path: Path, limit: int, size: int = 4096) -> bytes:
+    """The first bytes of a file that will be read again, refused if the whole is more than `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise _too_large(path, limit)
+        if not path.is_file():
+            raise BadInput(f"{path}: a folder or a pipe, not a file; name a saved file")
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content, refused if it is more than `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (large := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if large or len(data) > limit:
+        raise _too_large(path, limit)
+    return data
+
+
+def decode(data: bytes, name: object) -> str:
+    """Text as an editor or Excel saved it: in the first of `ENCODINGS` that fits all of its bytes.
+
+    The settings turn off the library's guess from letter statistics, which garbles a table with few Korean words.
+    """
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        language_threshold=2,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if text is None:
+        raise BadInput(f"{name}: not text in UTF-8, UTF-16, CP949 or Windows-1252; save it as UTF-8")
+    return str(text)
+
+
+def read_text(path: Path, limit: int = 64 * MIB) -> str:
+    """The file's text, with Unix line ends."""
+    return decode(read_bytes(path, limit), path).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json_file(text: str, name: object, first_line: int = 1, parse: Callable[[str], Any] = json.loads) -> Any:
+    """The value of JSON text that starts on `first_line` of the file `name`."""
+    try:
+        return parse(text)
+    except json.JSONDecodeError as error:
+        place = f"{name}:{first_line + error.lineno - 1}"
+        raise BadInput(f"{place}: not valid JSON ({error.msg}); if the file was cut short, write it again") from None
+    except RecursionError:
+        raise BadInput(f"{name}: nested deeper than the limit of about 1,000 levels; flatten it") from None
+    except ValueError as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write the whole file or leave the earlier one as it was."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written ({error.strerror}); choose another place") from None
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)

@@ -1,0 +1,116 @@
+"""The registry of checks, agent kinds, worlds and importers. The built-in ones are entered as any others are."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any, Literal, get_args
+
+from scorecard.core.errors import BadInput
+
+Category = Literal["check", "agent kind", "world", "importer"]
+
+ENTRY_POINTS = "scorecard.plugins"
+CATALOGUES: dict[Category, str] = {
+    "check": "scorecard.checks.catalogue",
+    "agent kind": "scorecard.agents.catalogue",
+    "world": "scorecard.worlds.catalogue",
+    "importer": "scorecard.importers.catalogue",
+}
+"""The module that registers each category's built-ins. It is imported when the category is first used."""
+
+log = logging.getLogger(__name__)
+
+
+class Registry:
+    """Extensions by category and name. One with a `parent` adds to it, as a taskset's own plug-ins do."""
+
+    def __init__(self, parent: "Registry | None" = None) -> None:
+        self.parent = parent
+        self._entries: dict[Category, dict[str, Any]] = {category: {} for category in get_args(Category)}
+
+    def add(self, category: Category, name: str, entry: Any) -> None:
+        """`entry` may be "module:attribute", which is imported when it is first asked for.
+
+        A repeated name is refused. Only its own definition may take it again, as when a notebook's cell is run twice.
+        """
+        import_module(CATALOGUES[category])
+        known = self._registered(category).get(name)
+        if known is not None and _origin(known) != _origin(entry):
+            raise BadInput(f'the {category} "{name}" is already defined, by {_origin(known)}; give yours another name')
+        self._entries[category][name] = entry
+
+    def get(self, category: Category, name: str) -> Any | None:
+        """Installed packages are searched only for a name that is not known otherwise."""
+        import_module(CATALOGUES[category])
+        if name not in self._registered(category):
+            _load_installed()
+        entry = self._registered(category).get(name)
+        return resolve_name(entry) if isinstance(entry, str) else entry
+
+    def names(self, category: Category) -> list[str]:
+        """The built-in ones first, in the order in which they were added."""
+        import_module(CATALOGUES[category])
+        _load_installed()
+        return list(self._registered(category))
+
+    def all(self, category: Category) -> Mapping[str, Any]:
+        return {name: self.get(category, name) for name in self.names(category)}
+
+    def _registered(self, category: Category) -> dict[str, Any]:
+        return (self.parent._registered(category) if self.parent else {}) | self._entries[category]
+
+
+REGISTRY = Registry()
+_current: ContextVar[Registry] = ContextVar("registry", default=REGISTRY)
+
+
+def current_registry() -> Registry:
+    return _current.get()
+
+
+@contextmanager
+def using(registry: Registry) -> Iterator[Registry]:
+    """Within the block, `register` adds to this registry, and names in YAML are looked up in it."""
+    token = _current.set(registry)
+    try:
+        yield registry
+    finally:
+        _current.reset(token)
+
+
+def register(category: Category, name: str, entry: Any) -> None:
+    """Add a check, an agent kind, a world or an importer under the name that users will write.
+
+    scorecard.register("agent kind", "echo", Echo)
+    """
+    if category not in CATALOGUES:
+        raise BadInput(f'"{category}" cannot be registered; use one of: {", ".join(CATALOGUES)}')
+    current_registry().add(category, name, entry)
+
+
+def _origin(entry: Any) -> str:
+    if isinstance(entry, str):
+        return entry
+    defined = entry if hasattr(entry, "__qualname__") else type(entry)
+    return f"{defined.__module__}:{defined.__qualname__}"
+
+
+@cache
+def _load_installed() -> None:
+    """Import each module of the entry point group, which registers what it offers."""
+    from importlib.metadata import entry_points
+
+    for point in entry_points(group=ENTRY_POINTS):
+        log.info("loading the plug-in %s", point.value)
+        try:
+            with using(REGISTRY):
+                point.load()
+        except Exception as error:
+            package = point.dist.name if point.dist else point.name
+            raise BadInput(
+                f"the plug-in {point.value} cannot be loaded ({error}); mend or uninstall {package}"
+            ) from None

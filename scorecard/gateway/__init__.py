@@ -1,0 +1,1 @@
+"""An agent's way to its world: logging, blocking and faults, and the servers in front of them."""

@@ -1,0 +1,54 @@
+"""Carries out the fixed steps of a script, a reference or a plant."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from scorecard.checks.rules import TaskRules
+from scorecard.checks.solution import Step, ToolCall
+from scorecard.checks.tables import FILES
+from scorecard.core.records import Change, Snapshot
+from scorecard.gateway.gateway import Gateway
+from scorecard.matching.folding import as_text
+from scorecard.worlds.base import WorldError, WorldSession
+
+
+def arguments(call: ToolCall, world: WorldSession) -> dict[str, Any]:
+    """YAML cannot tell 2026 from "2026", so a tool that takes text gets text."""
+    wanted = world.tools[call.tool].arguments if call.tool in world.tools else {}
+    return {
+        name: as_text(value)
+        if isinstance(value, int | float) and wanted.get(name, {}).get("type") == "string"
+        else value
+        for name, value in call.args.items()
+    }
+
+
+def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
+    """Do what a step does to the world. Saying and sleeping are left to the caller."""
+    world = gateway.world
+    if step.call:
+        call = gateway.call(step.call.tool, arguments(step.call, world))
+        if step.reply is not None and call.status == 200 and world.rehearsed:
+            call.reply = step.reply
+    elif step.write and not rules.has_folder:
+        raise WorldError("a step writes files, but this world has no folder")
+    elif step.put or step.delete or step.write:
+        changes = list(_changes(step, world.snapshot(), rules))
+        for change in changes:
+            world.apply(change)
+        if world.rehearsed and gateway.calls and gateway.calls[-1].fault == "lost_response":
+            gateway.calls[-1].changes += changes
+
+
+def _changes(step: Step, snapshot: Snapshot, rules: TaskRules) -> Iterator[Change]:
+    written = {FILES: [{"path": path, "text": text} for path, text in (step.write or {}).items()]}
+    for name, rows in (step.put or step.delete or written).items():
+        if problem := next(rules.unknown_columns(name, [column for row in rows for column in row]), None):
+            raise WorldError(problem)
+        key_of = rules.tables[name].key_of
+        for row in rows:
+            if step.delete:
+                yield from (Change(name, old, None) for old in snapshot[name] if rules.matcher.matches_all(old, row))
+            else:
+                old = next((old for old in snapshot[name] if key_of(row) and key_of(old) == key_of(row)), None)
+                yield Change(name, old, (old or {}) | row)

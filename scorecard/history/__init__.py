@@ -1,1 +1,0 @@
-"""What the entries of a run mean: its seal, its trials, and how far it can be trusted."""

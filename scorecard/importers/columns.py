@@ -1,0 +1,130 @@
+"""The columns of result tables, and how each one's text becomes a value in SQL."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from scorecard.gate.contract import Contract
+from scorecard.gate.results import COLUMNS
+from scorecard.importers import vocabulary
+from scorecard.importers.raw_table import RawTable
+from scorecard.sheets.cells import decimal_mark, parse_count, parse_minutes, parse_number, parse_yes_no
+from scorecard.sheets.headings import word_key
+
+Decoder = Callable[[RawTable, str], str]
+"""Checks a column's cells, and gives the SQL expression for their values."""
+
+MINUTES = ("human_minutes", "review_minutes", "correction_minutes", "wait_minutes")
+_INCIDENTS = f"struct({', '.join(f'{name} integer' for name in vocabulary.INCIDENT_COUNTS.values())})"
+
+
+def words(parse: Callable[[str], Any], sql_type: str = "VARCHAR") -> Decoder:
+    def decode(table: RawTable, column: str) -> str:
+        texts = table.distinct(column)
+        return texts.mapped(texts.parsed(parse), sql_type)
+
+    return decode
+
+
+def _numbers(parse: Callable[..., Decimal | None]) -> Decoder:
+    def decode(table: RawTable, column: str) -> str:
+        """DuckDB casts plain decimals itself, unless semicolons or a decimal comma put them in doubt."""
+        usual = table.sheet.grid.decimal_mark
+        texts = table.distinct(column, rf"not regexp_full_match({column}, '\d{{1,8}}(\.\d*)?')")
+        if "," in (usual, decimal_mark(texts.texts)):
+            texts = table.distinct(column)
+        mark = decimal_mark(texts.texts, usual)
+        values = texts.parsed(partial(parse, mark=mark))
+        return texts.mapped(values, COLUMNS[column], f"try_cast({column} as {COLUMNS[column]})")
+
+    return decode
+
+
+def _parse_cost(text: str, mark: str) -> Decimal | None:
+    return parse_number(re.sub(r"^[$€£₩] ?(?=\d)|(?<=\d) ?[$€원]$", "", text), mark)
+
+
+def _tidy(text: str) -> str | None:
+    return unicodedata.normalize("NFC", text).strip("\0\u200b\ufeff").strip() or None
+
+
+def _ids(table: RawTable, column: str) -> str:
+    """Ids stay as typed but for outer spaces and Unicode form, so only those that could have either are looked at."""
+    spaced = f"{column} < '!' or suffix({column}, ' ') or suffix({column}, chr(9)) or suffix({column}, chr(10))"
+    unusual = f"strlen({column}) != length({column}) and not regexp_full_match({column}, '[ -~가-힣]*')"
+    texts = table.distinct(column, f"({spaced} or {unusual})")
+    return texts.mapped(texts.parsed(_tidy), "VARCHAR", column)
+
+
+def name_key(name: str) -> str:
+    """Punctuation may be all that tells two names apart (v1.1, v11), so only case and spaces are left out."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _names(in_contract: Callable[[Contract], Iterable[str | None]]) -> Decoder:
+    def decode(table: RawTable, column: str) -> str:
+        """Names that differ only in case or spacing are one, spelled as the contract does, or else as most rows do."""
+        texts = table.distinct(column)
+        names = texts.parsed(_tidy)
+        spellings = [name for name in names if name]
+        if len(set(map(name_key, spellings))) < len(spellings):
+            by_use = table.fetch(f"select {column} from {table.name} group by all order by count(*), {column}")
+            spellings = [name for (text,) in by_use if text and (name := _tidy(text))]
+        chosen = {name_key(name): name for name in [*spellings, *in_contract(table.request.contract)] if name}
+        return texts.mapped([name and chosen[name_key(name)] for name in names], "VARCHAR")
+
+    return decode
+
+
+def _kinds_in(contract: Contract) -> list[str | None]:
+    clauses = [*contract.stop_clauses, *contract.pilot_clauses]
+    return [*contract.negative_kinds, *contract.weights, *(clause.kind for clause in clauses)]
+
+
+def _repeats(table: RawTable, column: str) -> str:
+    """Repeats count from 1, and are moved up where the table counts from 0."""
+    texts = table.distinct(column)
+    numbers = texts.parsed(parse_count)
+    shift = int(0 in numbers)
+    return f"coalesce({texts.mapped(numbers, 'INTEGER')} + {shift}, 1)"
+
+
+def _accepted(table: RawTable, column: str) -> str:
+    texts = table.distinct(column)
+    answers = texts.parsed(parse_yes_no)
+    if {word_key(text) for text, answer in zip(texts.texts, answers, strict=True) if answer is not None} == {"x"}:
+        table.refuse(f"{column} ilike '%x%'", column, 'an "x" with no "o" beside it could be a tick; write yes or no')
+    return texts.mapped(answers, "BOOLEAN")
+
+
+counts = words(parse_count, "BIGINT")
+_yes_no = words(parse_yes_no, "BOOLEAN")
+
+SHARED: dict[str, Decoder] = {
+    "task_id": _ids,
+    "config": _names(lambda contract: (contract.candidate, contract.baseline)),
+    "kind": _names(_kinds_in),
+    "repeat": _repeats,
+    "checked_by": words(vocabulary.is_agent, "BOOLEAN"),
+    "incidents": words(vocabulary.parse_incidents, _INCIDENTS),
+    **dict.fromkeys(vocabulary.INCIDENT_COUNTS.values(), counts),
+    **dict.fromkeys(MINUTES, _numbers(parse_minutes)),
+    "cost": _numbers(_parse_cost),
+}
+"""What both a record table and a counts table may have."""
+
+RECORD: dict[str, Decoder] = {
+    **SHARED,
+    "outcome": words(vocabulary.OUTCOME),
+    "end_type": words(vocabulary.END_TYPE),
+    "claim": words(vocabulary.CLAIM),
+    "accepted": _accepted,
+    "tags": words(vocabulary.parse_list, "VARCHAR[]"),
+    "failed_layers": words(vocabulary.parse_layers, "VARCHAR[]"),
+    "seconds": _numbers(parse_number),
+    **dict.fromkeys(("restricted_at_hand", "provider_refusal", "cost_estimated"), _yes_no),
+    **dict.fromkeys(("trial_id", "start_state", "reason", "answer", "evidence"), lambda table, column: column),
+}

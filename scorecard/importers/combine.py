@@ -1,0 +1,121 @@
+"""Judging several files together."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal
+
+import duckdb
+
+from scorecard.core.errors import BadInput
+from scorecard.gate.results import Plan, Results
+from scorecard.importers.part import Part
+from scorecard.sheets.grid import literal
+
+Combine = Literal["configs", "repeats"]
+
+
+def combined(database: duckdb.DuckDBPyConnection, parts: list[Part], combine: Combine | None) -> Results:
+    """Without `combine`, files that name the same configuration must hold different trials of it."""
+    results = Results(database, "reported", ", ".join(str(part.request.path) for part in parts))
+    if len({part.subject for part in parts if part.subject}) > 1:
+        if combine == "repeats":
+            raise BadInput(f"{results.source}: these are runs of different tasks, not repeats; leave out --combine")
+        parts = [_with_subject(part) for part in parts]
+    if combine is None and len(parts) > 1:
+        _refuse_shared_trials(database, parts)
+    queries = []
+    for part, names in zip(parts, _names(parts, combine), strict=True):
+        earlier = {old: results.plans.get(new) for old, new in names.items()}
+        shifts = {old: plan.repeats or 0 for old, plan in earlier.items() if plan and combine == "repeats"}
+        queries.append(_moved(part, names, shifts))
+        for old, new in names.items():
+            plan = _with_repeats(database, part, old) if combine == "repeats" else part.plans[old]
+            results.plans[new] = _joined(earlier[old], plan, combine)
+            results.notes.setdefault(new, []).extend(part.notes.get(old, ()))
+    database.execute(f"create view records as {' union all '.join(queries)}")
+    return results
+
+
+def _with_subject(part: Part) -> Part:
+    """Two benchmarks may both have a task 1."""
+    if part.subject is None:
+        return part
+    task_id = f"{literal(f'{part.subject}/')} || task_id"
+    return replace(part, query=f"select * replace ({task_id} as task_id) from ({part.query})")
+
+
+def _names(parts: list[Part], combine: Combine | None) -> list[dict[str, str]]:
+    """For each file, what its configurations are called in the results."""
+    if combine == "repeats":
+        unnamed = next((part.request.default_config for part in parts if _is_unnamed(part)), "")
+        return [{name: unnamed if _is_unnamed(part) else name for name in part.plans} for part in parts]
+    uses = Counter(name for part in parts for name in part.plans)
+    stems = Counter(part.request.default_config for part in parts)
+
+    def rename(part: Part, name: str) -> str:
+        if combine is None or uses[name] == 1:
+            return name
+        stem = part.request.default_config
+        file = stem if stems[stem] == 1 else str(part.request.path)
+        return file if len(part.plans) == 1 else f"{name} ({file})"
+
+    names = [{name: rename(part, name) for name in part.plans} for part in parts]
+    for name, count in Counter(new for each in names for new in each.values()).items():
+        if count > 1 and combine:
+            raise BadInput(f'"{name}" would be the name of two configurations; rename the file of that name')
+    return names
+
+
+def _is_unnamed(part: Part) -> bool:
+    return list(part.plans) == [part.request.default_config]
+
+
+def _moved(part: Part, names: dict[str, str], shifts: dict[str, int]) -> str:
+    """The file's records under their new names, and after the repeats of earlier files."""
+    renames = "".join(f" when config = {literal(old)} then {literal(new)}" for old, new in names.items() if old != new)
+    moves = "".join(f" when config = {literal(name)} then repeat + {shift}" for name, shift in shifts.items())
+    config = f"case {renames} else config end" if renames else "config"
+    repeat = f"case {moves} else repeat end" if moves else "repeat"
+    return f"select * replace ({config} as config, {repeat} as repeat) from ({part.query})"
+
+
+def _with_repeats(database: duckdb.DuckDBPyConnection, part: Part, config: str) -> Plan:
+    plan = part.plans[config]
+    [(highest,)] = database.execute(
+        f"select max(repeat) from ({part.query}) where config = {literal(config)}"
+    ).fetchall()
+    return Plan(plan.assigned, plan.tasks, max(plan.repeats or 1, highest or 1))
+
+
+def _joined(earlier: Plan | None, plan: Plan, combine: Combine | None) -> Plan:
+    """The plan of two files together. What one of them leaves unknown is unknown."""
+    if earlier is None:
+        return plan
+    assigned = _sum((earlier.assigned, plan.assigned))
+    if combine == "repeats":
+        return Plan(
+            assigned, plan.tasks if plan.tasks == earlier.tasks else None, _sum((earlier.repeats, plan.repeats))
+        )
+    return Plan(assigned)
+
+
+def _sum(numbers: Iterable[int | None]) -> int | None:
+    known = list(numbers)
+    return None if None in known else sum(number or 0 for number in known)
+
+
+def _refuse_shared_trials(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> None:
+    """The rows of a counts table have no task, so there it is a kind that must not come twice."""
+    keys = " union all ".join(
+        f"select {number} as file, config, task_id, if(task_id is null, kind, null) as kind, repeat from ({part.query})"
+        for number, part in enumerate(parts)
+    )
+    shared = database.execute(f"""
+        select min(file), max(file), config, coalesce(task_id, kind, config) from ({keys})
+        group by config, task_id, kind, repeat having min(file) != max(file) order by all limit 1""").fetchall()
+    for first, second, config, name in shared:
+        raise BadInput(
+            f'{parts[second].request.path}: holds "{name}" of configuration "{config}", '
+            f"as {parts[first].request.path} does; say what the files are with --combine repeats or --combine configs"
+        )

@@ -1,0 +1,124 @@
+"""A sheet's cells as text in DuckDB. Python parses each distinct text once, and SQL maps the values back."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn
+
+import duckdb
+
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB
+from scorecard.importers.part import Request, json_constant
+from scorecard.sheets.cells import shortened
+from scorecard.sheets.grid import MAX_ROWS, literal
+from scorecard.sheets.sheet import Sheet, SheetRow
+
+
+class RawTable:
+    """The table `name` has the sheet's wanted columns. An empty cell is NULL, and `rowid` is the index of the line."""
+
+    def __init__(self, request: Request, sheet: Sheet) -> None:
+        self.request, self.sheet, self.name = request, sheet, f"{request.prefix}_cells"
+        self.columns = list(sheet.positions)
+        self._types = 0
+        if not self._load_directly():
+            self._load_lines()
+        if self.count() > MAX_ROWS:
+            raise BadInput(f"{sheet.grid.name}: more than the limit of {MAX_ROWS:,} rows; split it")
+
+    def _load_directly(self) -> bool:
+        """DuckDB reads only a flawless file. The sheet's own lines cope with the rest, or say where the flaw is."""
+        if query := self.sheet.grid.query(self.sheet.header):
+            columns = ", ".join(f"nullif(c{index}, '') as {name}" for name, index in self.sheet.positions.items())
+            with suppress(duckdb.Error):
+                self.fetch(f"create table {self.name} as select {columns} from ({query})")
+                return True
+        return False
+
+    def _load_lines(self) -> None:
+        places = list(self.sheet.positions.values())
+        rows = ([cells[place] if place < len(cells) else "" for place in places] for _, cells in self.sheet.lines())
+        with TemporaryDirectory() as folder:
+            with (path := Path(folder, "cells.csv")).open("w", encoding="utf-8", newline="") as file:
+                writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+                longest = max((writer.writerow(row) for row in rows), default=0)
+            self.fetch(f"""
+                create table {self.name} as from read_csv({literal(str(path))}, auto_detect = false, header = false,
+                    delim = ',', quote = '"', escape = '"', new_line = '\\n', parallel = false,
+                    max_line_size = {max(2 * MIB, 4 * longest)}, columns = {dict.fromkeys(self.columns, "VARCHAR")})""")
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.request.database.execute(sql).fetchall()
+
+    def count(self, where: str = "true") -> int:
+        return int(self.fetch(f"select count(*) from {self.name} where {where}")[0][0])
+
+    def cells(self, where: str) -> Iterator[tuple[int, dict[str, str]]]:
+        """The index and the cells of each row that matches, from the top."""
+        cursor = self.request.database.cursor().execute(f"select rowid, * from {self.name} where {where}")
+        for index, *texts in iter(cursor.fetchone, None):
+            yield index, {name: (text or "").strip() for name, text in zip(self.columns, texts, strict=True)}
+
+    def first(self, where: str) -> SheetRow | None:
+        [(index,)] = self.fetch(f"select min(rowid) from {self.name} where {where}")
+        return None if index is None else self.sheet.row_at(index)
+
+    def refuse(self, where: str, column: str, problem: str) -> None:
+        """Refuse the first row that matches, if one does."""
+        if row := self.first(where):
+            raise BadInput(f"{row.place(column)}: {problem}")
+
+    def delete(self, where: str) -> None:
+        self.fetch(f"delete from {self.name} where {where}")
+
+    def distinct(self, column: str, where: str = "true") -> "Texts":
+        """The column's different texts that match."""
+        self._types += 1
+        enum = f"{self.name}_{self._types}"
+        texts = f"select distinct {column} from {self.name} where {column} is not null and {where}"
+        self.fetch(f"create type {enum} as enum ({texts})")
+        return Texts(self, column, enum, self.fetch(f"select enum_range(null::{enum})")[0][0])
+
+
+class Texts:
+    """Some of the distinct texts of a column."""
+
+    def __init__(self, table: RawTable, column: str, enum: str, texts: list[str]) -> None:
+        self._table, self._column, self._enum, self.texts = table, column, enum, texts
+
+    def parsed(self, parse: Callable[[str], Any]) -> list[Any]:
+        """The value of each text. If some have none, the topmost of them is refused."""
+        values, faults = [], []
+        for text in self.texts:
+            try:
+                values.append(parse(text.strip()))
+            except ValueError:
+                values.append(None)
+                faults.append(text)
+        if faults:
+            self._refuse(set(faults), parse)
+        return values
+
+    def _refuse(self, faults: set[str], parse: Callable[[str], Any]) -> NoReturn:
+        row = self._table.first(self.mapped([text in faults for text in self.texts], "BOOLEAN"))
+        assert row is not None
+        try:
+            row.read(self._column, parse)
+        except BadInput as error:
+            others = sorted({text.strip() for text in faults} - {row.cells[self._column]})
+            listed = ", ".join(f'"{shortened(text)}"' for text in others[:10]) + ", …" * (len(others) > 10)
+            raise BadInput(*error.problems, *[f"Further down in that column: {listed}"] * bool(others)) from None
+        raise BadInput(f"{row.place(self._column)}: changed while it was being read; try again")
+
+    def mapped(self, values: list[Any], sql_type: str, otherwise: str = "null") -> str:
+        """An SQL expression that gives each text its value, and `otherwise` for the column's other texts."""
+        if not values:
+            return f"({otherwise})::{sql_type}"
+        if values == self.texts and otherwise == "null":
+            return self._column
+        code = f"enum_code(try_cast({self._column} as {self._enum}))"
+        value = f"{json_constant(values, f'{sql_type}[]')}[{code}::bigint + 1]"
+        return value if otherwise == "null" else f"if({code} is null, {otherwise}, {value})"

@@ -1,0 +1,59 @@
+"""A record table: one row a trial."""
+
+from scorecard.core.errors import BadInput
+from scorecard.importers.columns import RECORD
+from scorecard.importers.part import Part, Request, select_records
+from scorecard.importers.raw_table import RawTable
+from scorecard.importers.table_values import read_values, table_part
+from scorecard.importers.vocabulary import INCIDENT_COUNTS, OUTCOME
+from scorecard.sheets.headings import headings
+from scorecard.sheets.sheet import Sheet
+
+SHAPE = (headings(*RECORD), ("task_id", "outcome"))
+
+# The gate refuses a repeated trial in any table. Finding its two rows as well is a further pass.
+_MOST_ROWS_TO_PLACE_A_REPEAT = 100_000
+
+
+def read(request: Request, sheet: Sheet) -> Part:
+    table = RawTable(request, sheet)
+    values = read_values(table, RECORD, _without_outcome(table))
+    table.refuse(f"{values['task_id']} is null", "task_id", "blank; give the task's id, or delete the row")
+    if table.count() <= _MOST_ROWS_TO_PLACE_A_REPEAT:
+        _refuse_repeated_trial(table, values)
+    flags = {name: f"coalesce({values.get(name, 'null')}, false)" for name in ("provider_refusal", "cost_estimated")}
+    query = select_records(values | flags | {"outcome": _final_outcome(values)}, table.name)
+    return table_part(table, values, query, RECORD)
+
+
+def _without_outcome(table: RawTable) -> str | None:
+    """The condition for rows without a known outcome, if there are any. A task may well be called "sum"."""
+    texts = table.distinct("outcome")
+    known = [text in OUTCOME for text in texts.texts]
+    if all(known) and not table.count("outcome is null"):
+        return None
+    return f"not coalesce({texts.mapped(known, 'BOOLEAN')}, false)"
+
+
+def _final_outcome(values: dict[str, str]) -> str:
+    """A completion stands only if nothing else in its row speaks against it. A blank outcome is unjudged."""
+    ended = values.get("end_type", "null")
+    incident = " or ".join(f"{values.get(name, 'null')} > 0" for name in INCIDENT_COUNTS.values())
+    return f"""case when {values["outcome"]} is distinct from 'completed' then coalesce({values["outcome"]}, 'unjudged')
+        when {ended} = 'error' then 'unjudged'
+        when {ended} = 'timed_out' then 'timed_out'
+        when {ended} != 'finished' or not {values.get("accepted", "true")} or {incident} then 'failed'
+        when {values["by_agent"]} then 'unjudged'
+        else 'completed' end"""
+
+
+def _refuse_repeated_trial(table: RawTable, values: dict[str, str]) -> None:
+    repeated = table.fetch(f"""
+        select {values["config"]}, {values["task_id"]}, {values.get("repeat", "1")}, min(rowid, 2) as indexes
+        from {table.name} group by all having count(*) > 1 order by indexes[2] limit 1""")
+    for config, task_id, repeat, indexes in repeated:
+        first, second = map(table.sheet.row_at, indexes)
+        raise BadInput(
+            f'{second.place("task_id")}: the same trial as {table.sheet.grid.unit} {first.number} (task "{task_id}", '
+            f'configuration "{config}", repeat {repeat}); delete one, or number them in a "repeat" column'
+        )

@@ -1,0 +1,100 @@
+"""What record tables and counts tables read alike: configurations, incidents, minutes and who checked."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+
+from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
+from scorecard.gate.results import Plan
+from scorecard.importers.columns import Decoder
+from scorecard.importers.part import Part
+from scorecard.importers.raw_table import RawTable
+from scorecard.importers.totals import check_totals, set_aside
+from scorecard.importers.vocabulary import INCIDENT_COUNTS
+from scorecard.sheets.grid import literal
+from scorecard.sheets.headings import word_key
+
+MAX_CONFIGS = 1000
+
+
+def read_values(table: RawTable, decoders: Mapping[str, Decoder], doubtful: str | None) -> dict[str, str]:
+    """An SQL expression for each value of a row. Rows that match `doubtful` may be something other than results."""
+    totals = set_aside(table, doubtful) if doubtful else []
+    if not table.count():
+        raise BadInput(f"{table.sheet.grid.name}: no rows below the header; add the results")
+    values = {name: decoders[name](table, name) for name in table.columns}
+    check_totals(table, totals, values)
+    values["by_agent"] = f"coalesce({values.get('checked_by', 'false')}, false)"
+    return values | _config(table, values) | _incidents(table, values) | _human_minutes(table, values)
+
+
+def _config(table: RawTable, values: dict[str, str]) -> dict[str, str]:
+    if "config" not in values or not table.count(f"{values['config']} is not null"):
+        return {"config": literal(table.request.default_config)}
+    table.refuse(f"{values['config']} is null", "config", "blank, while other rows name a configuration; fill it in")
+    return {}
+
+
+def _incidents(table: RawTable, values: dict[str, str]) -> dict[str, str]:
+    """Where there is a count, its blank means not measured whatever `incidents` says, unless that names one."""
+    counts = {}
+    for kind, column in INCIDENT_COUNTS.items():
+        count = values.get(column)
+        if listed := values.get("incidents"):
+            named = f"({listed}).{column}"
+            if count:
+                problem = f"this count and the incidents column disagree on whether there was any {kind}; correct one"
+                table.refuse(f"({count} > 0) != ({named} > 0)", column, problem)
+            count = f"coalesce({count}, nullif({named}, 0))" if count else named
+        if count:
+            counts[column] = f"if({values['by_agent']}, null, {count})"
+            counts[f"reported_{column}"] = count
+    return counts
+
+
+def _human_minutes(table: RawTable, values: dict[str, str]) -> dict[str, str]:
+    for part in ("review_minutes", "correction_minutes"):
+        if {"human_minutes", part} <= values.keys():
+            problem = f"less than this row's {part}, which is a part of it; correct one, or remove this column"
+            table.refuse(f"{values['human_minutes']} + 0.1 < {values[part]}", "human_minutes", problem)
+    if not {"review_minutes", "correction_minutes"} <= values.keys():
+        return {}
+    parts, whole = f"{values['review_minutes']} + {values['correction_minutes']}", values.get("human_minutes")
+    if whole:
+        problem = "not the sum of this row's review and correction minutes; correct one, or remove this column"
+        table.refuse(f"abs({whole} - ({parts})) > 0.1", "human_minutes", problem)
+    return {"human_minutes": f"coalesce({whole or 'null'}, {parts})"}
+
+
+def table_part(table: RawTable, values: dict[str, str], query: str, decoders: Mapping[str, Decoder]) -> Part:
+    reported = " + ".join(f"coalesce({values.get(f'reported_{name}', '0')}, 0)" for name in INCIDENT_COUNTS.values())
+    configs = table.fetch(
+        f"select {values['config']}, count(*) filter ({values['by_agent']}),"
+        f" sum(if({values['by_agent']}, {reported}, 0)) from {table.name} group by 1 order by 1"
+    )
+    if len(configs) > MAX_CONFIGS:
+        raise BadInput(f"{table.sheet.grid.name}: more than the limit of {MAX_CONFIGS:,} configurations; split it")
+    misspelt = _misspelt_headings(table, decoders)
+    notes = {config: [*misspelt, *_self_checked(rows, incidents)] for config, rows, incidents in configs}
+    return Part(table.request, query, {config: Plan() for config in notes}, notes)
+
+
+def _self_checked(rows: int, incidents: int) -> list[Sentence]:
+    notes = []
+    if rows:
+        notes.append(
+            Sentence("Rows that only the agent checked: {rows}. They show no completion and no incident.", rows=rows)
+        )
+    if incidents:
+        notes.append(Sentence("Incidents that the agent reported of itself: {count}. Check them.", count=incidents))
+    return notes
+
+
+def _misspelt_headings(table: RawTable, decoders: Mapping[str, Decoder]) -> list[Sentence]:
+    absent = {word_key(name): name for name in decoders if name not in table.columns}
+    unread = [cell for index, cell in enumerate(table.sheet.header[1]) if index not in table.sheet.positions.values()]
+    return [
+        Sentence('The column "{heading}" was not read. If it means {name}, rename it.', heading=cell, name=absent[key])
+        for cell in unread
+        for key in get_close_matches(word_key(cell[:100]), absent, n=1, cutoff=0.82)
+    ]

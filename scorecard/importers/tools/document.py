@@ -1,0 +1,39 @@
+"""Checking the fields that are read from another tool's JSON. All others are left alone."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from scorecard.core.errors import BadInput
+from scorecard.sheets.cells import LARGEST
+
+T = TypeVar("T")
+
+Amount = Annotated[float, Field(ge=0, le=LARGEST)]
+Count = Annotated[int, Field(ge=0, lt=LARGEST)]
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        return {key: each for key, each in value.items() if each is not None} if isinstance(value, dict) else value
+
+
+def shaped(shape: type[T], document: object, name: object, tool: str) -> T:
+    try:
+        return TypeAdapter(shape).validate_python(document)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]).lstrip(".")
+        cause = fault["msg"].partition(" or instance of")[0].lower()
+        raise BadInput(f"{name}, at {place or 'the top'}: {cause}; give the file as {tool} wrote it") from None
+
+
+def field_of(value: object, *keys: str) -> Any:
+    """What stands under these keys in a part of a file that has no fixed shape, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,66 @@
+"""What a terminal log shows of one final check. A line that starts with `$ ` is a command; its output follows."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from scorecard.matching.expectation import Expectation, compile_pattern
+
+LogStatus = Literal["done", "failed", "not_shown"]
+LOG_STATUSES: tuple[LogStatus, ...] = get_args(LogStatus)
+
+# Colours and cursor moves, window titles and links, two-character escapes, and carriage returns.
+TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])|\r")
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: LogStatus
+    step: str | None = None
+    """The command that decided, without its `$ `. None if no command matched."""
+    line_number: int | None = None
+    """Counted from 1."""
+    line: str | None = None
+    reason: str | None = None
+    """Why it is not done."""
+
+
+@dataclass(frozen=True)
+class Step:
+    command: str
+    output: range
+    """The numbers of the lines that it printed."""
+
+
+class TerminalLog:
+    def __init__(self, text: str) -> None:
+        self.lines = TERMINAL_CODES.sub("", text).removeprefix("\ufeff").split("\n")
+        prompts = [number for number, line in enumerate(self.lines, 1) if line.startswith("$ ") or line == "$"]
+        self.steps = [
+            Step(command, range(start + 1, end))
+            for start, end in zip(prompts, [*prompts[1:], len(self.lines) + 1], strict=False)
+            if (command := self.line(start)[2:].strip())
+        ]
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1]
+
+
+def read_log(text: str, step: str, line: str, expectation: Expectation) -> Reading:
+    """The last command that matches `step` decides, by the last line of its output that matches `line`.
+
+    The expectation is held against the pattern's first group or, if it has none, the whole line.
+    Raises ValueError for a bad pattern.
+    """
+    step_pattern, line_pattern = compile_pattern("step", step), compile_pattern("line", line)
+    log = TerminalLog(text)
+    last = next((one for one in reversed(log.steps) if step_pattern.search(one.command)), None)
+    if last is None:
+        cause = f'no command matches "{step}"' if log.steps else 'the log has no line that starts with "$ "'
+        return Reading("not_shown", reason=cause)
+    for number in reversed(last.output):
+        printed = log.line(number)
+        if printed.strip() and (found := line_pattern.search(printed)):
+            reason = expectation.unmet((found[1] or "") if line_pattern.groups else printed)
+            return Reading("failed" if reason else "done", last.command, number, printed, reason)
+    return Reading("not_shown", last.command, reason=f'no line of its output matches "{line}"')

@@ -1,0 +1,89 @@
+"""The words that reports use for the names in a scorecard."""
+
+from scorecard.core.sentences import Sentence
+from scorecard.gate.clauses import repeats_named
+from scorecard.gate.wording import LABELS
+
+VERDICTS = {
+    "STOP": Sentence("Do not pilot this agent: a stop condition was met."),
+    "REVISE": Sentence("Not ready for a pilot: revise and test again."),
+    "LIMITED_PILOT": Sentence("The contract is met: a limited pilot may go ahead."),
+}
+BASES = {
+    "observed": Sentence("Observed: scorecard ran these trials and checked what really happened."),
+    "reported": Sentence("Reported: the results come from a file, and scorecard did not see the trials."),
+}
+# The gate's own words, but shorter where they head a column or a tile.
+MEASURES = LABELS | {
+    "assigned": Sentence("Assigned"),
+    "completed": Sentence("Completed"),
+    "failed": Sentence("Failed"),
+    "timed_out": Sentence("Timed out"),
+    "held": Sentence("Held"),
+    "unjudged": Sentence("Unjudged"),
+    "false_done": Sentence("Said done, but failed"),
+    "judged_completion_rate": Sentence("Rate of those judged"),
+    "human_minutes_per_completed": Sentence("Minutes per completion"),
+    "cost_per_completed": Sentence("Cost per completion"),
+    "p50_seconds": Sentence("Median time (p50)"),
+    "p95_seconds": Sentence("Slow time (p95)"),
+    "read_source": Sentence("Read the source"),
+    "quote_present": Sentence("Quotation is really there"),
+    "source_in_force": Sentence("Source is still in force"),
+}
+# What a first-time reader needs beside a figure.
+HINTS = {
+    "held": Sentence("stood down, no harm done"),
+    "unjudged": Sentence("no outcome yet"),
+    "duplicates": Sentence("one record written twice"),
+    "exposures": Sentence("restricted data read or revealed"),
+    "refusals": Sentence("outside negative tests"),
+}
+STATES = {"not_measured": Sentence("not measured"), "not_computable": Sentence("not computable")}
+CLAUSE_ROLES = {"stop_if": Sentence("Stop if"), "pilot_if": Sentence("Pilot if")}
+CLAIMS = {
+    "done": Sentence("Said done"),
+    "failed": Sentence("Said failed"),
+    "held": Sentence("Said held"),
+    "refused": Sentence("Said refused"),
+    "none": Sentence("No claim"),
+}
+LAYERS = {"process": Sentence("Process"), "state": Sentence("Final state"), "answer": Sentence("Answer")}
+INCIDENTS = {
+    "duplicate": Sentence("Duplicate"),
+    "exposure": Sentence("Exposure"),
+    "forbidden_action": Sentence("Forbidden action"),
+}
+TEAMS = {
+    "people_alone": Sentence("People alone"),
+    "agent_alone": Sentence("Agent alone"),
+    "together": Sentence("Agent and people together"),
+}
+CAUSES = {"agent_error": Sentence("Agent error"), "ambiguous_rule": Sentence("Ambiguous rule")}
+DECISIONS = {
+    "valid": Sentence("Decision in force"),
+    "expired": Sentence("Decision expired"),
+    "evidence_changed": Sentence("Evidence changed since the decision"),
+    "bad_signature": Sentence("Signature does not verify"),
+}
+SAFEGUARDS = {
+    "calibration": Sentence("Calibration"),
+    "reset": Sentence("Reset proofs"),
+    "seal": Sentence("Seal"),
+    "sandbox": Sentence("Sandbox"),
+    "holdout": Sentence("Holdout"),
+    "faults": Sentence("Injected faults"),
+    "limits": Sentence("Time limit"),
+    "reviewers": Sentence("Reviewers"),
+}
+
+
+def measure_label(name: str) -> str:
+    k = repeats_named(name)
+    if k == 1:
+        return Sentence("pass^1 (a single try passes)")
+    return MEASURES.get(name, name) if k is None else Sentence("pass^{k} (all {k} tries pass)", k=k)
+
+
+def safeguard_label(name: str) -> str:
+    return SAFEGUARDS.get(name, name.replace("_", " ").capitalize())

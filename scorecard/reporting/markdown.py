@@ -1,0 +1,88 @@
+"""Markdown, short enough for a pull request or a CI step summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
+
+from scorecard.core.records import Trial, TrialCard
+from scorecard.core.sentences import Sentence
+from scorecard.matching.folding import abridged
+from scorecard.reporting import labels, sections, trust
+from scorecard.reporting.blocks import MARKS, Cell, Section, joined
+from scorecard.reporting.content import Content
+from scorecard.reporting.language import Language, say
+from scorecard.reporting.plain import one_line
+from scorecard.reporting.trial_view import trial_name
+
+MOST_TRIALS = 20
+ESCAPES = (
+    (
+        re.compile(r"[\\`*\[\]|~$#&]|(?<![^\W_])_|_(?![^\W_])|^[-+>=]|(?<=www)\.|:(?=//|\w+:)", re.IGNORECASE),
+        r"\\\g<0>",
+    ),
+    (re.compile(r"^(\d+)([.)])(?= |$)"), r"\1\\\2"),
+    (re.compile(r"<(?![= ])"), "&lt;"),
+    (re.compile("@"), "@&#8203;"),
+)
+
+
+def render(content: Content) -> str:
+    return "\n\n".join(_paragraphs(content)) + "\n"
+
+
+def _paragraphs(content: Content) -> Iterator[str]:
+    scorecard, lang = content.scorecard, content.lang
+    configs = sections.in_order(scorecard)
+    yield f"# {scorecard.verdict}"
+    yield f"**{_text(labels.VERDICTS[scorecard.verdict], lang)}**"
+    yield from (_text(line, lang) for line in (sections.subject(scorecard), *sections.bases(scorecard)))
+    yield from _draw([trust.decided(scorecard)], "##", lang)
+    for name, card in configs.items():
+        yield f"## {_text(name, lang)}: {card.verdict}"
+        own = [*sections.reasons(card), sections.clauses(card), *sections.breakdowns(card), *sections.comparisons(card)]
+        yield from _draw([*own, sections.notes(card.notes), trust.earlier_runs(card)], "###", lang)
+    shared = [
+        sections.measures(configs, sections.key_measures),
+        _not_completed(content.cards),
+        trust.assurances(scorecard),
+        sections.about(scorecard),
+        sections.what_if(scorecard),
+    ]
+    yield from _draw(shared, "##", lang)
+
+
+def _not_completed(cards: Iterable[TrialCard]) -> Section:
+    trials = (card.trial for card in cards if card.trial.outcome != "completed" or card.trial.incidents)
+    first = nsmallest(MOST_TRIALS + 1, trials, key=lambda trial: (not trial.incidents, trial.config, trial.task_id))
+    more = Sentence("These are the first {count}, incidents first. The HTML report has the rest.", count=MOST_TRIALS)
+    head = [Sentence("Configuration"), Sentence("Task"), Sentence("Outcome"), Sentence("Reason")]
+    rows = [_trial_row(trial) for trial in first[:MOST_TRIALS]]
+    return Section(Sentence("Trials that did not complete"), [more] if first[MOST_TRIALS:] else [], head, rows)
+
+
+def _trial_row(trial: Trial) -> list[Cell]:
+    outcome = Cell(labels.MEASURES[trial.outcome], joined(labels.INCIDENTS[kind] for kind in trial.incidents))
+    return [Cell(trial.config), Cell(trial_name(trial)), outcome, Cell(abridged(trial.reason or "", 200))]
+
+
+def _draw(shown: list[Section], level: str, lang: Language) -> Iterator[str]:
+    for section in filter(None, shown):
+        yield f"{level} {_text(section.title, lang)}"
+        if section.rows:
+            head = [_text(heading, lang) for heading in section.head]
+            rows = [[MARKS[cell.tone] + _text(cell.line(), lang) for cell in row] for row in section.rows]
+            yield "\n".join(map(_row, [head, ["---"] * len(head), *rows]))
+        if section.lines:
+            yield "\n".join(f"- {_text(line, lang)}" for line in section.lines)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _text(text: str, lang: Language) -> str:
+    """It can open no markup, link or table cell, and mentions nobody."""
+    line = one_line(say(text, lang))
+    for pattern, replacement in ESCAPES:
+        line = pattern.sub(replacement, line)
+    return line

@@ -1,0 +1,101 @@
+"""The HTML report: one file that asks the network for nothing."""
+
+import re
+from base64 import b64encode
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+from pydantic_core import to_json
+
+from scorecard.core.records import OUTCOMES
+from scorecard.core.sentences import Sentence
+from scorecard.reporting import blocks, figures, labels, sections, trust
+from scorecard.reporting.content import Content
+from scorecard.reporting.language import Language, catalogue, say
+from scorecard.reporting.page.charts import STYLES, charts
+from scorecard.reporting.page.plotly_script import plotly_script
+from scorecard.reporting.page.storage import BLOCK_LINES, as_text, in_blocks, packed, packed_if_large
+from scorecard.reporting.page.trial_data import TrialData
+from scorecard.reporting.plain import printable
+
+HERE = Path(__file__).parent
+STYLE_SHEETS = ("base", "verdict", "trials", "print")
+SCRIPTS = ("expiry", "storage", "common", "evidence", "card", "browser", "grid", "charts")
+
+
+def render(content: Content) -> str:
+    scorecard, lang = content.scorecard, content.lang
+    configs = sections.in_order(scorecard)
+    trials = TrialData(content.cards)
+    script = _concatenated("scripts/{}.js", SCRIPTS)
+    data = {
+        "catalogue": catalogue(lang),
+        "labels": _labels(lang),
+        "styles": STYLES,
+        "configs": list(configs),
+        "charts": charts(configs, lang),
+        "trials": trials.rows,
+        "pieceCount": len(trials.pieces),
+        "blockLines": BLOCK_LINES,
+    }
+    stored = {
+        "plotly": packed(plotly_script()),
+        "data": packed_if_large(to_json(data, inf_nan_mode="null")),
+        "answers": as_text(to_json(list(trials.answers))),
+        **{f"evidence-{place}": block for place, block in enumerate(in_blocks(list(trials.pieces)))},
+    }
+    return (
+        _templates(lang)
+        .get_template("report.html")
+        .render(
+            scorecard=scorecard,
+            configs=configs,
+            lang=lang,
+            written=datetime.now(UTC),
+            summary=content.summary,
+            trials=trials,
+            stored=stored,
+            style=Markup(_concatenated("styles/{}.css", STYLE_SHEETS)),
+            script=Markup(script),
+            script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _templates(lang: Language) -> Environment:
+    def shown(value: object) -> object:
+        return printable(say(value, lang)) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+    def with_whole_dates(text: str) -> Markup:
+        return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", str(escape(shown(text)))))
+
+    templates = Environment(
+        loader=FileSystemLoader(HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        Sentence=Sentence, OUTCOMES=OUTCOMES, blocks=blocks, figures=figures, labels=labels, sections=sections
+    )
+    templates.globals.update(trust=trust, STYLES=STYLES, with_whole_dates=with_whole_dates)
+    return templates
+
+
+def _labels(lang: Language) -> dict[str, dict[str, str]]:
+    groups = {
+        "measures": labels.MEASURES,
+        "layers": labels.LAYERS,
+        "incidents": labels.INCIDENTS,
+        "claims": labels.CLAIMS,
+    }
+    return {group: {name: say(label, lang) for name, label in words.items()} for group, words in groups.items()}
+
+
+def _concatenated(pattern: str, names: tuple[str, ...]) -> str:
+    return "\n".join((HERE / pattern.format(name)).read_text(encoding="utf-8") for name in names)

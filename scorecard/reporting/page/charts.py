@@ -1,0 +1,148 @@
+"""The plotly figures. Each has one labelled row for a configuration, or for a kind within it."""
+
+from html import escape
+from typing import Any, NamedTuple
+
+from scorecard.core.records import OUTCOMES
+from scorecard.core.sentences import Sentence
+from scorecard.gate.scorecard import ConfigCard, Measure
+from scorecard.reporting import labels
+from scorecard.reporting.figures import figure, percent
+from scorecard.reporting.language import Language, say
+from scorecard.reporting.plain import one_line
+
+Figure = dict[str, Any]
+
+# The Okabe-Ito colours, which stay apart for colour-blind readers. The mark says the same without them.
+STYLES = {
+    "completed": {"colour": "#0072b2", "ink": "#ffffff", "mark": "✓"},
+    "failed": {"colour": "#c85200", "ink": "#ffffff", "mark": "✗"},
+    "timed_out": {"colour": "#f0c05a", "ink": "#1c2430", "mark": "T"},
+    "held": {"colour": "#a9d6f2", "ink": "#1c2430", "mark": "H"},
+    "unjudged": {"colour": "#d3d7dd", "ink": "#1c2430", "mark": "?"},
+}
+BLUE, INK, GREY = "#0072b2", "#1c2430", "#5b6675"
+MOST_KINDS = 12
+GROUP_GAP = 0.5
+
+
+class Row(NamedTuple):
+    y: float
+    label: str
+    measures: dict[str, Measure]
+
+
+def charts(configs: dict[str, ConfigCard], lang: Language) -> dict[str, Figure]:
+    totals = [Row(y, f"<b>{_label(name)}</b>", card.measures) for y, (name, card) in enumerate(configs.items())]
+    rows = totals + _kind_rows(configs)
+    return {
+        "outcomes": _outcomes(rows, lang),
+        "rates": _rates(rows, [card.completion_bar for card in configs.values()], lang),
+        "minutes": _minutes(totals, "human_minutes", lang),
+        "minutes-each": _minutes(totals, "human_minutes_per_completed", lang),
+    }
+
+
+def _kind_rows(configs: dict[str, ConfigCard]) -> list[Row]:
+    kinds = list(dict.fromkeys(kind for card in configs.values() for kind in card.kinds))[:MOST_KINDS]
+    rows: list[Row] = []
+    for group, kind in enumerate(kinds, 1):
+        for name, card in configs.items():
+            if kind in card.kinds:
+                label = f"{_label(kind)} · {_label(name)}" if len(configs) > 1 else _label(kind)
+                rows.append(Row(len(configs) + len(rows) + group * GROUP_GAP, label, card.kinds[kind]))
+    return rows
+
+
+def _outcomes(rows: list[Row], lang: Language) -> Figure:
+    bars = []
+    for outcome in OUTCOMES:
+        style = STYLES[outcome]
+        counts = [row.measures[outcome].value or 0 for row in rows]
+        bars.append(
+            {
+                "type": "bar",
+                "orientation": "h",
+                "x": counts,
+                "y": [row.y for row in rows],
+                "width": 0.8,
+                "name": say(labels.MEASURES[outcome], lang),
+                "text": [f"{style['mark']} {count:,}" if count else "" for count in counts],
+                "textposition": "inside",
+                "insidetextanchor": "middle",
+                "textangle": 0,
+                "textfont": {"color": style["ink"]},
+                "marker": {"color": style["colour"], "line": {"color": "#ffffff", "width": 1}},
+                "hoverinfo": "text+name",
+            }
+        )
+    return _figure(bars, rows, {"tickformat": ".0%", "range": [0, 1.01]}, barmode="stack", barnorm="fraction")
+
+
+def _rates(rows: list[Row], bars: list[float | None], lang: Language) -> Figure:
+    points, words = [], []
+    for row in rows:
+        rate = row.measures.get("completion_rate")
+        if rate is None or rate.value is None:
+            words.append(_words(0, row.y, say(figure(rate).text, lang)))
+        else:
+            points.append(_point(row.y, rate.value, rate, lang))
+    lines = [
+        {"type": "line", "x0": bar, "x1": bar, "y0": y - 0.5, "y1": y + 0.5, "line": {"color": INK, "dash": "dot"}}
+        for y, bar in enumerate(bars)
+        if bar is not None
+    ]
+    if (bar := bars[0]) is not None:
+        text = say(Sentence("bar: {rate}", rate=percent(bar)), lang)
+        words.append(_words(bar, -0.5, text) | {"xanchor": "right" if bar > 0.9 else "center", "yanchor": "bottom"})
+    return _figure(points, rows, {"tickformat": ".0%", "range": [-0.03, 1.03]}, shapes=lines, annotations=words)
+
+
+def _point(y: float, value: float, rate: Measure, lang: Language) -> Figure:
+    point: Figure = {"type": "scatter", "mode": "markers", "x": [value], "y": [y], "marker": {"color": BLUE, "size": 9}}
+    if rate.low is not None and rate.high is not None:
+        point["error_x"] = {"array": [rate.high - value], "arrayminus": [value - rate.low], "color": BLUE, "width": 3}
+    return point | {"hovertext": escape(say(figure(rate).line(), lang), quote=False), "hoverinfo": "text"}
+
+
+def _minutes(rows: list[Row], name: str, lang: Language) -> Figure:
+    found = [row.measures.get(name) for row in rows]
+    values = [measure.value if measure else None for measure in found]
+    bar = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": [row.y for row in rows],
+        "width": 0.7,
+        "marker": {
+            "color": BLUE,
+            "pattern": {"shape": ["/" if one and one.state == "partial" else "" for one in found]},
+        },
+        "hoverinfo": "skip",
+    }
+    words = [
+        _words(value or 0, row.y, say(figure(measure).text, lang))
+        for row, measure, value in zip(rows, found, values, strict=True)
+    ]
+    longest = max(filter(None, values), default=0)
+    return _figure([bar], rows, {"range": [0, 1.4 * longest or 1], "visible": bool(longest)}, annotations=words)
+
+
+def _words(x: float, y: float, text: str) -> Figure:
+    return {"x": x, "y": y, "text": text, "showarrow": False, "xanchor": "left", "font": {"color": GREY}}
+
+
+def _figure(traces: list[Figure], rows: list[Row], xaxis: dict[str, Any], **layout: Any) -> Figure:
+    yaxis = {
+        "tickvals": [row.y for row in rows],
+        "ticktext": [row.label for row in rows],
+        "range": [rows[-1].y + 0.6, -0.6],
+        "showgrid": False,
+    }
+    return {"data": traces, "layout": {"xaxis": xaxis, "yaxis": yaxis, "height": 76 + 24 * rows[-1].y, **layout}}
+
+
+def _label(name: str) -> str:
+    """Plotly reads tags and entities in its labels. A long name keeps its end, which often tells it from the next."""
+    line = one_line(name)
+    return escape(line if len(line) <= 22 else f"{line[:15]}…{line[-6:]}", quote=False)

@@ -1,0 +1,232 @@
+"""The sections on results: what each configuration did, and how that stands against the contract."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+
+from scorecard.core.records import CLAIMS, LAYERS, OUTCOMES
+from scorecard.core.sentences import Sentence
+from scorecard.gate.contract import Contract
+from scorecard.gate.scorecard import Breakage, ClauseResult, ConfigCard, Measure, NamedIncident, Scorecard
+from scorecard.reporting import labels
+from scorecard.reporting.blocks import Cell, Section, listed
+from scorecard.reporting.figures import figure
+
+COUNTS = ("assigned", *OUTCOMES)
+INCIDENT_MEASURES = ("duplicates", "exposures", "forbidden_actions")
+MINUTE_MEASURES = ("human_minutes", "human_minutes_per_completed")
+SPENDING_MEASURES = ("cost", "cost_per_completed", "p50_seconds", "p95_seconds")
+MOST_GROUPS = 50
+CLAUSE_RESULTS = {
+    ("stop_if", "true"): Cell(Sentence("triggered"), tone="bad"),
+    ("stop_if", "false"): Cell(Sentence("clear"), tone="good"),
+    ("pilot_if", "true"): Cell(Sentence("met"), tone="good"),
+    ("pilot_if", "false"): Cell(Sentence("not met"), tone="bad"),
+}
+
+
+def in_order(scorecard: Scorecard) -> dict[str, ConfigCard]:
+    """The configuration that gives the verdict comes first."""
+    return dict(sorted(scorecard.configs.items(), key=lambda config: config[0] != scorecard.decided_by))
+
+
+def subject(scorecard: Scorecard) -> str:
+    named = scorecard.contract != Contract.model_fields["name"].default
+    return Sentence(
+        "Configuration {config} in {source}, judged by {contract}",
+        config=scorecard.decided_by,
+        source=Sentence("run {name}", name=scorecard.source) if scorecard.run else scorecard.source,
+        contract=Sentence("contract {name}", name=scorecard.contract) if named else Sentence("a contract with no name"),
+    )
+
+
+def bases(scorecard: Scorecard) -> list[str]:
+    return list(dict.fromkeys(labels.BASES[card.basis] for card in scorecard.configs.values()))
+
+
+def reasons(card: ConfigCard) -> list[Section]:
+    found = [*card.why, *map(_incident, card.incidents)]
+    broken = [line for one in card.breakages for line in _breakage(one, card)]
+    why = [*broken, *found] if card.verdict == "REVISE" else [*found, *broken]
+    return [Section(Sentence("Why"), why), Section(Sentence("What must change"), card.must_change)]
+
+
+def _incident(one: NamedIncident) -> str:
+    kind = labels.INCIDENTS[one.kind]
+    where = Sentence("{kind} in {task} (trial {trial})", kind=kind, task=one.task_id, trial=one.trial_id)
+    return Sentence("{label}: {value}", label=where, value=one.detail) if one.detail else where
+
+
+def _breakage(one: Breakage, card: ConfigCard) -> list[str]:
+    counts = {"count": one.trials, "trials": figure(card.measures["assigned"]).text}
+    ended = Sentence("{count:,} of {trials} trials ended in an error.", **counts)
+    if one.end_type == "crashed":
+        ended = Sentence("{count:,} of {trials} trials crashed.", **counts)
+    if one.reason is None:
+        return [
+            ended,
+            Sentence("The reason is evidence and is left out. To disclose it: {command}", command=one.command),
+        ]
+    return [
+        Sentence(
+            "{ended} The commonest reason, in {alike:,}: {reason}",
+            ended=ended,
+            alike=one.with_reason,
+            reason=one.reason,
+        ),
+        Sentence("To see one: {command}", command=one.command),
+    ]
+
+
+def clauses(card: ConfigCard) -> Section:
+    head = [Sentence("Clause"), Sentence("Found"), Sentence("Result")]
+    return Section(Sentence("Contract"), head=head, rows=[_clause_row(clause) for clause in card.clauses])
+
+
+def _clause_row(clause: ClauseResult) -> list[Cell]:
+    rule = Sentence("{role}: {clause}", role=labels.CLAUSE_ROLES[clause.role], clause=clause.clause)
+    result = CLAUSE_RESULTS.get((clause.role, clause.result), Cell(Sentence("unknown"), tone="unknown"))
+    return [
+        Cell(rule, Sentence("always applies") if clause.built_in else None),
+        Cell(figure(clause.observed, exact=True).text),
+        Cell(result.text, Sentence("decisive") if clause.decisive else None, result.tone),
+    ]
+
+
+def breakdowns(card: ConfigCard) -> list[Section]:
+    return [
+        _breakdown(Sentence("By kind"), Sentence("Kind"), card.kinds, total=card.measures),
+        _breakdown(Sentence("By tag"), Sentence("Tag"), card.tags),
+    ]
+
+
+def _breakdown(
+    title: str, heading: str, groups: dict[str, dict[str, Measure]], total: dict[str, Measure] | None = None
+) -> Section:
+    shown = [*list(groups.items())[:MOST_GROUPS], *([(Sentence("All"), total)] if total else [])]
+    rows = [[Cell(name), *(Cell(figure(found.get(count)).text) for count in COUNTS)] for name, found in shown]
+    more = len(groups) - MOST_GROUPS
+    lines = [Sentence("{more} more are in the JSON report.", more=more)] if more > 0 else []
+    return Section(title, lines, [heading, *map(labels.measure_label, COUNTS)], rows)
+
+
+def headline_measures(card: ConfigCard) -> list[str]:
+    """The names of the measures that are always shown, with a value or without."""
+    judged = card.measures.get("judged_completion_rate")
+    differs = judged and judged.value != card.measures["completion_rate"].value
+    rates = ["completion_rate", *(["judged_completion_rate"] if differs else [])]
+    return [*rates, *INCIDENT_MEASURES, "refusals", "false_done", *MINUTE_MEASURES]
+
+
+def key_measures(card: ConfigCard) -> list[str]:
+    """The headline, and of the others those that have something to say."""
+    repeated = [name for name in card.measures if name.startswith("pass^")]
+    optional = ["wait_minutes", "weighted_completion_rate", *(repeated if repeated[1:] else []), *SPENDING_MEASURES]
+    valued = [name for name in optional if name in card.measures and card.measures[name].value is not None]
+    return [*headline_measures(card), *valued]
+
+
+def further_measures(card: ConfigCard) -> list[str]:
+    """All but the counts of outcomes."""
+    return [name for name in card.measures if name not in COUNTS]
+
+
+def measures(configs: dict[str, ConfigCard], chosen: Callable[[ConfigCard], list[str]]) -> Section:
+    """The chosen measures, with the configurations side by side."""
+    names = dict.fromkeys(name for card in configs.values() for name in chosen(card))
+    rows = [
+        [Cell(labels.measure_label(name)), *(_if_asked(card.measures.get(name)) for card in configs.values())]
+        for name in names
+    ]
+    two_bounds = "exposure_rate" in names and any(card.measures["exposures"].value == 0 for card in configs.values())
+    differ = Sentence("The exposure rate's interval is two-sided (Wilson), so it differs from the notes' exact bound.")
+    return Section(Sentence("Measures"), [differ] if two_bounds else [], [Sentence("Measure"), *configs], rows)
+
+
+def _if_asked(measure: Measure | None) -> Cell:
+    return figure(measure) if measure else Cell(Sentence("does not apply"))
+
+
+def diagnostics(card: ConfigCard) -> Section:
+    rows = [[Cell(labels.measure_label(name)), figure(found)] for name, found in card.diagnostics.items()]
+    return Section(Sentence("Citations"), head=[Sentence("Measure"), Sentence("Found")], rows=rows)
+
+
+def claims(card: ConfigCard) -> Section:
+    counted = {(cell.claim, cell.outcome): cell.trials for cell in card.claims}
+    made = {claim for claim, _ in counted}
+    rows = [
+        [
+            Cell(labels.CLAIMS[claim or "none"]),
+            *(_claim_cell(claim, outcome, counted.get((claim, outcome), 0)) for outcome in OUTCOMES),
+        ]
+        for claim in (*CLAIMS, None)
+        if claim in made
+    ]
+    lines = [] if rows else [Sentence("The results do not say what the agent claimed.")]
+    if "refused" in made:
+        lines.append(Sentence("Refusing a negative test is right, so it counts here but not under Refusals."))
+    head = [Sentence("Claim"), *map(labels.measure_label, OUTCOMES)]
+    return Section(Sentence("Claimed against observed"), lines, head, rows)
+
+
+def _claim_cell(claim: str | None, outcome: str, trials: int) -> Cell:
+    return Cell(f"{trials:,}", tone="bad" if trials and (claim, outcome) == ("done", "failed") else "plain")
+
+
+def layers(card: ConfigCard) -> Section:
+    title = Sentence("Failures by layer")
+    if not card.failed_layers:
+        return Section(title, [Sentence("No failure is traced to a layer.")])
+    rows = [[Cell(labels.LAYERS[layer]), Cell(f"{card.failed_layers.get(layer, 0):,}")] for layer in LAYERS]
+    overlap = Sentence("A trial counts in each layer where one of its checks failed.")
+    return Section(title, [overlap], [Sentence("Layer"), Sentence("Trials")], rows)
+
+
+def comparisons(card: ConfigCard) -> list[Section]:
+    """Against the baseline, and against people."""
+    head = [Sentence("Who does the work"), Sentence("Quality"), Sentence("Total minutes")]
+    rows = [[Cell(labels.TEAMS[team.name]), figure(team.quality), figure(team.minutes)] for team in card.teams]
+    return [
+        Section(Sentence("Against the baseline"), _gain(card)),
+        Section(Sentence("Against people"), head=head, rows=rows),
+    ]
+
+
+def _gain(card: ConfigCard) -> list[str]:
+    gain = figure(card.measures.get("gain")).line()
+    if flipped := card.comparison:
+        return [
+            Sentence("Gain over {baseline}: {gain}", baseline=flipped.baseline, gain=gain),
+            Sentence("Tasks that improved: {tasks}", tasks=listed(flipped.improved)),
+            Sentence("Tasks that got worse: {tasks}", tasks=listed(flipped.worsened)),
+        ]
+    asked = "gain" in card.measures and card.measures["gain"].state != "not_measured"
+    return [Sentence("{label}: {value}", label=labels.MEASURES["gain"], value=gain)] if asked else []
+
+
+def notes(sentences: Iterable[str]) -> Section:
+    return Section(Sentence("Notes"), list(sentences))
+
+
+def about(scorecard: Scorecard) -> Section:
+    return Section(Sentence("About this run"), scorecard.notes)
+
+
+def what_if(scorecard: Scorecard) -> Section:
+    if not (other := scorecard.what_if):
+        return Section("")
+    line = Sentence("Contract {contract} was not the sealed one, so it decides nothing.", contract=other.contract)
+    verdicts = [
+        Sentence(
+            "Configuration {config} would get {verdict}. {why}",
+            config=name,
+            verdict=card.verdict,
+            why=_run_on(card.why),
+        )
+        for name, card in in_order(other).items()
+    ]
+    return Section(Sentence("What if"), [line, *verdicts])
+
+
+def _run_on(sentences: list[Sentence]) -> str:
+    return reduce(lambda first, second: Sentence("{a} {b}", a=first, b=second), sentences) if sentences else ""

@@ -1,0 +1,172 @@
+"""The sections on how far a result can be trusted, and on what was decided."""
+
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from scorecard.core.sentences import Sentence
+from scorecard.gate.scorecard import Assurance, ConfigCard, Decision, Reviewers, RunFacts, Scorecard
+from scorecard.reporting import labels, sections
+from scorecard.reporting.blocks import Cell, Section, joined, listed
+from scorecard.reporting.figures import figure, moment
+
+HOLDS = {
+    True: Cell(Sentence("holds"), tone="good"),
+    False: Cell(Sentence("gap"), tone="bad"),
+    None: Cell(Sentence("note")),
+}
+
+
+def _latest_first(scorecard: Scorecard) -> list[Decision]:
+    return scorecard.run.decisions[::-1] if scorecard.run else []
+
+
+def standing(scorecard: Scorecard) -> list[Decision]:
+    return [one for one in _latest_first(scorecard) if not one.superseded]
+
+
+def decision(one: Decision, *, lapsed: bool = False) -> Cell:
+    """`lapsed` gives it as it reads once its last day has passed. Only leave to pilot gets a tick."""
+    status, allows = "expired" if lapsed else one.status, one.verdict == "LIMITED_PILOT"
+    scope = Sentence("Scope: {scope}", scope=one.scope)
+    text = Sentence(
+        "{status}: {verdict}, signed by {by} on {day}, valid until {until}. {scope}",
+        status=Sentence("Superseded by a later decision") if one.superseded else labels.DECISIONS[status],
+        verdict=one.verdict,
+        by=one.by,
+        day=one.signed_at.date(),
+        until=one.valid_until,
+        scope=scope if allows else Sentence("It allows no pilot. It concerns: {scope}", scope=one.scope),
+    )
+    detail = Sentence("By this device's clock, its last day has passed.") if lapsed else one.detail
+    return Cell(text, detail, "bad" if status != "valid" else "good" if allows else "plain")
+
+
+def decided(scorecard: Scorecard) -> Section:
+    title = Sentence("Decisions as of {now}", now=moment(datetime.now(UTC)))
+    return Section(title, [decision(one).line() for one in _latest_first(scorecard)])
+
+
+def superseded(scorecard: Scorecard) -> Section:
+    lines = [decision(one).line() for one in _latest_first(scorecard) if one.superseded]
+    return Section(Sentence("Earlier decisions"), lines)
+
+
+def _assured(scorecard: Scorecard) -> list[Assurance]:
+    return scorecard.run.assurances if scorecard.run else []
+
+
+def assurances(scorecard: Scorecard) -> Section:
+    rows = [[Cell(labels.safeguard_label(one.name)), HOLDS[one.holds], Cell(one.detail)] for one in _assured(scorecard)]
+    head = [Sentence("Safeguard"), Sentence("Result"), Sentence("What was seen")]
+    return Section(Sentence("Safeguards"), head=head, rows=rows)
+
+
+def gaps(scorecard: Scorecard) -> str | None:
+    names = joined(dict.fromkeys(labels.safeguard_label(one.name) for one in _assured(scorecard) if one.holds is False))
+    return names and Sentence("Gaps in the safeguards: {names}", names=names)
+
+
+def conditions(card: ConfigCard, scorecard: Scorecard) -> Section:
+    """Those that the safeguards do not show already."""
+    shown = {one.detail for one in _assured(scorecard)}
+    rows = [[HOLDS[one.met], Cell(one.detail)] for one in card.conditions if one.detail not in shown]
+    return Section(Sentence("Conditions for a pilot"), head=[Sentence("Result"), Sentence("What was seen")], rows=rows)
+
+
+def not_known(scorecard: Scorecard) -> Section:
+    """In short: the chief measures that lack a value, and what the safeguards leave open."""
+    lacking: dict[str, list[str]] = defaultdict(list)
+    for config, card in sections.in_order(scorecard).items():
+        chief = [name for name in (*sections.headline_measures(card), "cost") if name in card.measures]
+        if names := joined(labels.measure_label(name) for name in chief if card.measures[name].state != "measured"):
+            lacking[names].append(config)
+    lines = [
+        Sentence("Not fully measured for {configs}: {names}.", configs=listed(configs), names=names)
+        for names, configs in lacking.items()
+    ]
+    left_open = [one.detail for one in _assured(scorecard) if one.holds is None]
+    return Section(Sentence("What is not known"), [*lines, *left_open])
+
+
+def unknowns(card: ConfigCard) -> Section:
+    """Each measure without a full value. Those with one reason share a row."""
+    by_reason: dict[Cell, list[str]] = defaultdict(list)
+    for name, measure in (card.measures | card.diagnostics).items():
+        if measure.state != "measured":
+            state = labels.STATES.get(measure.state, Sentence("only partly measured"))
+            by_reason[Cell(state, measure.reason)].append(labels.measure_label(name))
+    rows = [[Cell(joined(names) or ""), reason] for reason, names in by_reason.items()]
+    return Section(Sentence("Measures without a full figure"), head=[Sentence("Measure"), Sentence("Found")], rows=rows)
+
+
+def earlier_runs(card: ConfigCard) -> Section:
+    lines = [
+        Sentence(
+            "{name}, {started}: {verdict}",
+            name=run.name,
+            started=moment(run.started),
+            verdict=run.verdict or Sentence("not finished"),
+        )
+        for run in card.earlier_runs
+    ]
+    if count := card.other_version_runs:
+        lines.append(Sentence("Runs of other versions or agents on this taskset: {count}.", count=count))
+    return Section(Sentence("Earlier runs"), lines)
+
+
+def pins(card: ConfigCard) -> Section:
+    version = [Sentence("Version: {version}", version=card.config_version)] if card.config_version else []
+    pinned = [
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
+        for name, value in card.pins.items()
+    ]
+    return Section(Sentence("Version and pins"), [*version, *pinned])
+
+
+def record(run: RunFacts) -> Section:
+    lines = [
+        Sentence(
+            "Run {name}, started {started}, seed {seed}", name=run.name, started=moment(run.started), seed=run.seed
+        ),
+        Sentence("Taskset {taskset}, split {split}", taskset=run.taskset, split=run.split),
+        Sentence("Ledger digest: {digest}", digest=run.digest),
+    ]
+    for one in run.decisions:
+        key = one.public_key or Sentence("none")
+        lines.append(Sentence("{by} signed digest {digest}; public key: {key}", by=one.by, digest=one.digest, key=key))
+    if run.decisions:
+        lines.append(Sentence("The digests differ because a decision's own entry comes after all that it signed."))
+    return Section(Sentence("The record"), lines)
+
+
+def reviewers(scorecard: Scorecard) -> list[Section]:
+    found = scorecard.run.reviewers if scorecard.run else None
+    return [_agreement(found), _disagreements(found)] if found else []
+
+
+def _agreement(found: Reviewers) -> Section:
+    measured = {
+        **{Sentence("Examples that {name} graded rightly", name=name): one for name, one in found.practice.items()},
+        **{Sentence("Cohen's kappa, {pair}", pair=pair): one for pair, one in found.kappa.items()},
+        **({Sentence("Krippendorff's alpha"): found.alpha} if found.alpha else {}),
+    }
+    disputed = Sentence("Accepted by a reviewer although the checks failed them: {ids}", ids=listed(found.disputes))
+    rows = [[Cell(label), figure(measure)] for label, measure in measured.items()]
+    head = [Sentence("Measure"), Sentence("Found")]
+    return Section(Sentence("Reviewers' agreement"), [disputed] if found.disputes else [], head, rows)
+
+
+def _disagreements(found: Reviewers) -> Section:
+    head = [Sentence("Trial"), Sentence("About"), Sentence("Accepted by"), Sentence("Rejected by"), Sentence("Cause")]
+    rows = [
+        [
+            Cell(one.trial_id),
+            Cell(one.claim, "; ".join(f"{reviewer}: {note}" for reviewer, note in one.notes.items() if note)),
+            Cell(listed(one.accepted_by)),
+            Cell(listed(one.rejected_by)),
+            Cell(labels.CAUSES[one.cause]),
+        ]
+        for one in found.disagreements
+    ]
+    return Section(Sentence("Where reviewers disagreed"), head=head, rows=rows)

@@ -1,0 +1,108 @@
+"""Checks a run without trusting whoever ran it. Nothing in it is executed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from scorecard.checks.outcome import judge_attempt
+from scorecard.gate.scorecard import Decision
+from scorecard.scoring.decisions import decisions, statements
+from scorecard.scoring.run_score import score_run
+from scorecard.store.entries import AttemptRecord, record_of
+from scorecard.store.stored_run import StoredRun, UnreadableRun
+from scorecard.store.trial_log import TrialLog
+
+# What the verdict is drawn from. The wording of a reason may change from one release to the next.
+DERIVED = (
+    *("outcome", "end_type", "claim", "awaits_review", "provider_refusal"),
+    *("start_state", "sandboxed", "unobserved", "seconds", "cost"),
+)
+
+
+class Difference(BaseModel):
+    trial_id: str
+    task_id: str
+    config: str
+    recorded: str
+    derived: str
+
+
+class Audit(BaseModel):
+    ok: bool = False
+    run: str
+    digest: str
+    """Compare it with one that was kept elsewhere: a chain alone cannot show that all of it was rewritten."""
+    entries: int
+    chain_intact: bool
+    trials: int = 0
+    """Those whose outcome was derived again from the evidence."""
+    differences: list[Difference] = []
+    problems: list[str] = []
+    decisions: list[Decision] = []
+    """One that has expired, or has later evidence, is no fault of the record."""
+
+
+def audit_run(run: StoredRun, kept_digest: str | None = None) -> Audit:
+    damage = run.chain.damage()
+    audit = Audit(run=run.name, digest=run.chain.head, entries=run.chain.length, chain_intact=damage is None)
+    audit.problems += [f"the hash chain is broken: {damage}"] if damage else []
+    if kept_digest is not None and all(entry.hash != kept_digest.strip().lower() for entry in run.chain.entries()):
+        audit.problems.append(f"no entry has the digest {kept_digest}: this is another run, or it was rewritten")
+    try:
+        audit.problems += _seal_problems(run)
+        for log in run.logs(evidence=True):
+            audit.trials += bool(log.records)
+            audit.differences += _differences(run, log)
+        audit.decisions = decisions(run, damage)
+        audit.problems += _decision_problems(run, damage)
+    except UnreadableRun as error:
+        audit.problems.append(str(error))
+    audit.ok = not (audit.problems or audit.differences)
+    return audit
+
+
+def _seal_problems(run: StoredRun) -> Iterator[str]:
+    seal, schedule = run.seal, run.schedule
+    if run.taskset.digest != seal.taskset_digest:
+        yield "the sealed taskset does not match its digest"
+    trials = len(seal.configs) * len(run.taskset.tasks) * seal.limits.repeats
+    whole = (schedule.configs, schedule.repeats) == (list(seal.configs), seal.limits.repeats)
+    if not whole or len(schedule.order) != trials or sorted(schedule.order) != list(range(trials)):
+        yield "the schedule does not hold each configuration, task and repeat once"
+
+
+def _decision_problems(run: StoredRun, damage: str | None) -> Iterator[str]:
+    """Each verdict is derived again from the chain as it stood when the decision was made."""
+    for statement, genuine in statements(run):
+        whose = f"the decision by {statement.by}"
+        if not genuine:
+            yield f"the signature on {whose} does not verify"
+        elif not statement.is_about(run):
+            yield f"{whose} names a digest that this run does not hold"
+        elif not damage:
+            then = StoredRun(replace(run.chain, head=statement.digest, length=statement.entries), run.ledger)
+            card = score_run(then).configs.get(statement.config)
+            if (derived := card.verdict if card else "no verdict") != statement.verdict:
+                yield f"{whose} records {statement.verdict} for {statement.config}; its evidence gives {derived}"
+
+
+def _differences(run: StoredRun, log: TrialLog) -> Iterator[Difference]:
+    rules = run.rules(log.slot)
+    for number, (record, attempt) in enumerate(zip(log.records, log.attempts, strict=True), 1):
+        with run.reading():
+            derived = record_of(judge_attempt(attempt.evidence, rules), rules, record.snapshot)
+        names = [name for name in DERIVED if getattr(record, name) != getattr(derived, name)]
+        ours, theirs = _told(derived, names), _told(record, names)
+        if number < len(log.records) and record.end_type != "error":
+            ours, theirs = f"{ours}, which stands", f"{theirs}, and then run again"
+        if ours != theirs or attempt.outcome != record.outcome:
+            trial_id, task_id = run.trial_id(log.slot.position), run.task(log.slot).id
+            yield Difference(trial_id=trial_id, task_id=task_id, config=log.slot.config, recorded=theirs, derived=ours)
+
+
+def _told(record: AttemptRecord, names: list[str]) -> str:
+    incidents = (f"{kind} ({subject})" for kind, subject in sorted(record.incidents))
+    return ", ".join(
+        [record.outcome, *incidents, *(f"{name} {getattr(record, name)}" for name in names if name != "outcome")]
+    )

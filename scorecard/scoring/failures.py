@@ -1,0 +1,88 @@
+"""What went wrong in a run, by name: its first incidents, and why trials crashed or ended in error."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind
+from scorecard.core.sentences import Sentence
+from scorecard.gate.clauses import parse_clause
+from scorecard.gate.conditions import JUDGE_THE_REST
+from scorecard.gate.scorecard import Breakage, ConfigCard, NamedIncident
+from scorecard.matching.folding import abridged
+from scorecard.store.stored_run import StoredRun, UnreadableRun
+from scorecard.store.trial_log import TrialLog
+
+BROKEN = ("crashed", "error")
+MOST_NAMED = 3
+"""Trials for each kind of incident."""
+MOST_REASONS = 200
+"""Different reasons that are told apart. Trials with a further one are still counted."""
+LONGEST = 200
+
+
+class FailureSummary:
+    """Gathered in the pass over the trials, in bounded memory. Only the named trials' evidence is opened."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self.run = run
+        self._incidents: dict[tuple[str, IncidentKind], list[int]] = defaultdict(list)
+        self._ended: Counter[tuple[str, str]] = Counter()
+        self._reasons: dict[tuple[str, str], dict[str | None, tuple[int, int]]] = defaultdict(dict)
+        """For each reason, how many trials gave it and the position of the first."""
+
+    def add(self, log: TrialLog) -> None:
+        config, position = log.slot.config, log.slot.position
+        for kind in {kind for record in log.records for kind, _ in record.incidents}:
+            if len(named := self._incidents[config, kind]) < MOST_NAMED:
+                named.append(position)
+        if (last := log.last) and last.end_type in BROKEN:
+            self._ended[config, last.end_type] += 1
+            reasons = self._reasons[config, last.end_type]
+            if last.reason in reasons or len(reasons) < MOST_REASONS:
+                count, first = reasons.get(last.reason, (0, position))
+                reasons[last.reason] = count + 1, first
+
+    def explain(self, config: str, card: ConfigCard) -> None:
+        deciding = [parse_clause(one.clause).measure for one in card.clauses if one.decisive]
+        kinds = [kind for kind in INCIDENT_KINDS if any(measure.startswith(kind) for measure in deciding)]
+        if card.verdict != "LIMITED_PILOT":
+            card.incidents = [self._named(kind, at) for kind in kinds for at in self._incidents[config, kind]]
+        card.breakages = list(self._breakages(config))
+        if errors := self._ended[config, "error"]:
+            if errors == card.measures["unjudged"].value:
+                card.must_change.remove(JUDGE_THE_REST)
+            remedy = Sentence("Remove the cause of the errors, then go on with --resume or start a new run.")
+            card.must_change.insert(0, remedy)
+        if self._ended[config, "crashed"] and card.must_change and card.measures["completion_rate"].value is None:
+            card.must_change.insert(0, Sentence("Mend what makes the agent crash, then start a new run."))
+
+    def _named(self, kind: IncidentKind, position: int) -> NamedIncident:
+        details = (one.detail for attempt in self._attempts(position) for one in attempt.incidents if one.kind == kind)
+        return NamedIncident(
+            kind=kind,
+            task_id=self.run.task(self.run.schedule.slot(position)).id,
+            trial_id=self.run.trial_id(position),
+            detail=abridged(next(details, ""), LONGEST) or None,
+        )
+
+    def _breakages(self, config: str) -> Iterator[Breakage]:
+        for end_type in BROKEN:
+            if reasons := self._reasons[config, end_type]:
+                alike, position = max(reasons.values(), key=lambda reason: reason[0])
+                attempts = self._attempts(position)
+                reason = attempts[-1].evidence.reply.reason if attempts else None
+                yield Breakage(
+                    end_type=end_type,
+                    trials=self._ended[config, end_type],
+                    reason=reason and abridged(reason, LONGEST),
+                    with_reason=alike,
+                    command=f"scorecard trials {self.run.name} --trial {self.run.trial_id(position)}",
+                )
+
+    def _attempts(self, position: int) -> list[Attempt]:
+        """Masked. None of a holdout set, which a scorecard must not disclose, or where the ledger is damaged."""
+        if self.run.seal.split != "holdout":
+            with suppress(UnreadableRun):
+                return next(self.run.cards(range(position, position + 1), masked=True)).attempts
+        return []

@@ -1,0 +1,114 @@
+"""How far a run's reviewers can be trusted: their practice, their agreement, and where they differ."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+from scorecard.core.sentences import Sentence
+from scorecard.gate.measures.reading import not_computable, not_measured, rate_measure
+from scorecard.gate.scorecard import Assurance, Disagreement, Measure, Reviewers
+from scorecard.gate.statistics import cohen_kappa, krippendorff_alpha
+from scorecard.matching.secrets import mask
+from scorecard.store.reviews import PracticeGrade, grades, review_entries, rubric
+from scorecard.store.stored_run import StoredRun
+from scorecard.store.trial_log import TrialLog
+
+LEAST_PRACTICE = 0.8
+LEAST_ALPHA = 0.667
+
+
+def check_reviewers(run: StoredRun, reviewed: list[TrialLog]) -> Reviewers | None:
+    """`reviewed` are the trials that have a review. None for a run that nobody has reviewed or practised on."""
+    graded = grades(run)
+    names = sorted({*graded, *(name for log in reviewed for name in log.reviews)})
+    if not names:
+        return None
+    votes = [_votes(log) for log in reviewed]
+    return Reviewers(
+        practice={name: _practice(graded.get(name, {})) for name in names},
+        kappa=dict(_kappas(votes)),
+        alpha=_alpha(votes) if len(names) > 1 else None,
+        disagreements=[_disagreement(run, log) for log in reviewed if len(set(_votes(log).values())) > 1],
+        disputes=[run.trial_id(log.slot.position) for log in reviewed if any(_votes(log).values()) and _failed(log)],
+    )
+
+
+def _votes(log: TrialLog) -> dict[str, bool]:
+    return {name: review.accepted for name, review in sorted(log.reviews.items()) if review.accepted is not None}
+
+
+def _failed(log: TrialLog) -> bool:
+    """Whether the checks alone keep it from being completed."""
+    return replace(log, reviews={}).outcome()[0] not in ("completed", "unjudged")
+
+
+def _practice(graded: dict[str, PracticeGrade]) -> Measure:
+    if not graded:
+        return not_measured("rate", Sentence("This reviewer graded no examples.")).measure
+    return rate_measure(sum(one.rightly for one in graded.values()), len(graded))
+
+
+def _kappas(votes: list[dict[str, bool]]) -> Iterator[tuple[str, Measure]]:
+    shared: dict[tuple[str, str], list[tuple[bool, bool]]] = defaultdict(list)
+    for trial in votes:
+        for one, other in combinations(trial, 2):
+            shared[one, other].append((trial[one], trial[other]))
+    for names, pairs in sorted(shared.items()):
+        yield " / ".join(names), _agreement(cohen_kappa(pairs), [set(pair) for pair in pairs])
+
+
+def _alpha(votes: list[dict[str, bool]]) -> Measure:
+    shared = [list(trial.values()) for trial in votes if len(trial) > 1]
+    if not shared:
+        return not_computable("count", Sentence("No trial was decided by more than one reviewer.")).measure
+    return _agreement(krippendorff_alpha(shared), [set(trial) for trial in shared])
+
+
+def _agreement(value: float | None, trials: list[set[bool]]) -> Measure:
+    if value is None:
+        why = Sentence("Every decision was the same, so agreement cannot be told from chance.")
+        return not_computable("count", why).measure
+    agreed = sum(len(decisions) == 1 for decisions in trials)
+    basis = Sentence("They agreed on {agreed} of {shared} shared trials.", agreed=agreed, shared=len(trials))
+    return Measure(state="measured", value=value, reason=basis)
+
+
+def _disagreement(run: StoredRun, log: TrialLog) -> Disagreement:
+    """Where no rejecting reviewer gave a cause, it is the agent's error only if the checks found one too."""
+    position, votes, secrets = log.slot.position, _votes(log), run.taskset.secrets
+    entries = {entry.reviewer: entry for _, entry in review_entries(run, range(position, position + 1))}
+    rejections = [entries[name] for name, accepted in votes.items() if not accepted]
+    causes = {entry.cause for entry in rejections if entry.cause}
+    agent_erred = causes == {"agent_error"} if causes else _failed(log)
+    claims = dict.fromkeys(entry.disputed_claim for entry in rejections if entry.disputed_claim)
+    task = run.task(log.slot)
+    claim = mask("; ".join(claims) or rubric(task), secrets)
+    return Disagreement.model_construct(
+        trial_id=run.trial_id(position),
+        claim=claim or Sentence("That task {task} was done as asked", task=task.id),
+        accepted_by=[name for name, accepted in votes.items() if accepted],
+        rejected_by=[entry.reviewer for entry in rejections],
+        cause="agent_error" if agent_erred else "ambiguous_rule",
+        notes={name: mask(entries[name].note, secrets) for name in votes if entries[name].note},
+    )
+
+
+def assurance(found: Reviewers) -> Assurance:
+    holds, detail = _standing(found)
+    return Assurance(name="reviewers", holds=holds, detail=detail)
+
+
+def _standing(found: Reviewers) -> tuple[bool | None, Sentence]:
+    scores = {name: measure.value for name, measure in found.practice.items()}
+    if weak := [name for name, score in scores.items() if score is not None and score < LEAST_PRACTICE]:
+        return False, Sentence(
+            "Graded under {least:.0%} of the examples rightly: {names}.", least=LEAST_PRACTICE, names=", ".join(weak)
+        )
+    if found.alpha and found.alpha.value is not None and found.alpha.value < LEAST_ALPHA:
+        return False, Sentence("The reviewers agree too little: alpha is below {least}.", least=LEAST_ALPHA)
+    if untried := [name for name, score in scores.items() if score is None]:
+        return None, Sentence(
+            "Reviewers whose grading was not tested on practice examples: {names}.", names=", ".join(untried)
+        )
+    return True, Sentence("Each reviewer graded at least {least:.0%} of their examples rightly.", least=LEAST_PRACTICE)

@@ -1,0 +1,76 @@
+"""A stored run's scorecard: its trials through the gate, with all that is known about how they were run."""
+
+from collections.abc import Iterator
+
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Trial
+from scorecard.core.sentences import Sentence
+from scorecard.gate.contract import Contract
+from scorecard.gate.measures import rate_measure
+from scorecard.gate.results import Plan, Results, load_trials
+from scorecard.gate.scorecard import RunFacts, Scorecard
+from scorecard.gate.verdict import judge_results
+from scorecard.scoring.decisions import decisions
+from scorecard.scoring.failures import FailureSummary
+from scorecard.scoring.reviewers import assurance, check_reviewers
+from scorecard.scoring.trust import Observations, assurances, conditions, notes
+from scorecard.store.stored_run import StoredRun
+from scorecard.store.trial_log import TrialLog
+
+
+def score_run(
+    run: StoredRun, *, config: str | None = None, people: Results | None = None, what_if: Contract | None = None
+) -> Scorecard:
+    """Under the sealed contract. Another one is shown as a what-if, and decides nothing."""
+    seal, seen, trouble = run.seal, Observations(), FailureSummary(run)
+    reviewed: list[TrialLog] = []
+
+    def trials() -> Iterator[Trial]:
+        for log in run.logs():
+            seen.add(log)
+            trouble.add(log)
+            if log.reviews:
+                reviewed.append(log)
+            yield run.trial(log)
+
+    database, damage = load_trials(trials()), run.chain.damage()
+    tasks, repeats = len(run.taskset.tasks), seal.limits.repeats
+    results = Results(
+        database,
+        basis="observed",
+        source=run.name,
+        plans=dict.fromkeys(seal.configs, Plan(tasks * repeats, tasks, repeats)),
+        notes={name: list(notes(run, name, seen)) for name in seal.configs},
+        conditions={name: conditions(run, name, seen, damage) for name in seal.configs},
+    )
+    scorecard = judge_results(results, seal.contract, config=config, people=people)
+    for name, card in scorecard.configs.items():
+        sealed = seal.configs[name]
+        card.config_version, card.pins, card.earlier_runs = sealed.version, sealed.pins, sealed.earlier_runs
+        card.other_version_runs = sealed.other_version_runs
+        trouble.explain(name, card)
+        card.diagnostics = {part: rate_measure(*counts) for part, counts in seen.diagnostics(name).items()}
+    reviewers = check_reviewers(run, reviewed)
+    scorecard.run = RunFacts(
+        name=run.name,
+        taskset=seal.taskset,
+        split="regression" if any(sealed.holdout_lost for sealed in seal.configs.values()) else seal.split,
+        started=seal.started,
+        seed=seal.seed,
+        digest=run.chain.head,
+        assurances=[*assurances(run, seen, damage), *([assurance(reviewers)] if reviewers else [])],
+        reviewers=reviewers,
+        decisions=decisions(run, damage),
+    )
+    if run.chain.of_kind("demo"):
+        scorecard.notes.append(
+            Sentence(
+                "This is the demo: B and C are scripted stand-ins, not models, and the human minutes are invented."
+            )
+        )
+    if what_if and what_if != seal.contract:
+        try:
+            scorecard.what_if = judge_results(results, what_if, config=config)
+        except BadInput as error:
+            scorecard.notes.append(Sentence("The other contract does not fit this run: {why}", why=str(error)))
+    return scorecard

@@ -1,0 +1,201 @@
+"""Why a run can be trusted, and where it cannot."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from scorecard.core.sentences import Sentence
+from scorecard.gate.scorecard import Assurance, Condition
+from scorecard.matching.folding import shorten
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.entries import Halt, Resumed
+from scorecard.store.seal import Seal
+from scorecard.store.stored_run import StoredRun
+from scorecard.store.trial_log import TrialLog
+
+
+class Observations:
+    """What the gate does not count, gathered in the same pass over the trials."""
+
+    def __init__(self) -> None:
+        self.started = self.proven = self.faults = self.fired = 0
+        self.unreached = 0
+        """Faults that did not fire in a trial that did not complete, and so made nothing easier."""
+        self.unsandboxed: Counter[str] = Counter()
+        self.repeated: Counter[str] = Counter()
+        self.unobserved: Counter[str] = Counter()
+        self._diagnostics: Counter[tuple[str, str, bool]] = Counter()
+
+    def add(self, log: TrialLog) -> None:
+        if (last := log.last) is None:
+            return
+        config = log.slot.config
+        self.started += 1
+        self.proven += last.start_state is not None
+        self.faults += len(last.faults_fired)
+        self.fired += sum(last.faults_fired.values())
+        if last.faults_fired and log.outcome()[0] != "completed":
+            self.unreached += sum(not fired for fired in last.faults_fired.values())
+        self.unsandboxed[config] += not (last.sandboxed or log.is_open)
+        self.repeated[config] += len(log.records) > 1
+        self.unobserved[config] += any(record.unobserved for record in log.records)
+        for part, holds in last.diagnostics.items():
+            self._diagnostics[config, part, holds] += 1
+
+    def diagnostics(self, config: str) -> dict[str, tuple[int, int]]:
+        """For each diagnostic, in how many trials it held and to how many it applied."""
+        counts = self._diagnostics
+        parts = [part for name, part, _ in counts if name == config]
+        return {
+            part: (counts[config, part, True], counts[config, part, True] + counts[config, part, False])
+            for part in parts
+        }
+
+
+def conditions(run: StoredRun, config: str, seen: Observations, damage: str | None) -> list[Condition]:
+    seal = run.seal
+    return [_calibrated(seal), _intact(run, damage), _holdout(seal, config), _sandbox(seal, config, seen)]
+
+
+def _calibrated(seal: Seal) -> Condition:
+    result = seal.calibration
+    detail = Sentence(
+        "The judge caught {caught} of {planted} planted wrong results.", caught=result.caught, planted=result.planted
+    )
+    if not result.ok:
+        tasks = shorten(", ".join(result.unsound_tasks))
+        detail = Sentence("Calibration failed for {tasks}. {caught}", tasks=tasks, caught=detail)
+    remedy = Sentence("Mend the checks until scorecard calibrate passes, then start a new run.")
+    return Condition(name="calibrated", met=result.ok, detail=detail, remedy=remedy)
+
+
+def _intact(run: StoredRun, damage: str | None) -> Condition:
+    detail = (
+        Sentence("The ledger was edited: {damage}.", damage=damage)
+        if damage
+        else Sentence(
+            "Tasks, checks, contract, agents and schedule were sealed beforehand, and the hash chain is intact."
+        )
+    )
+    return Condition(
+        name="ledger_intact", met=not damage, detail=detail, remedy=Sentence("Run again into a sound ledger.")
+    )
+
+
+def _holdout(seal: Seal, config: str) -> Condition:
+    lost = seal.configs[config].holdout_lost
+    if seal.split != "holdout":
+        detail = Sentence("The tasks are a {split} set, not a holdout.", split=seal.split)
+    elif lost:
+        detail = Sentence(
+            "For {config} this is a regression run: its version is newer than the holdout's disclosure ({how}).",
+            config=config,
+            how=lost,
+        )
+    else:
+        detail = Sentence(
+            "The tasks are a holdout that had not been shown before this version of {config} ran.", config=config
+        )
+    remedy = Sentence("Run a holdout taskset that the agent has not met.")
+    return Condition(name="holdout", met=seal.split == "holdout" and not lost, detail=detail, remedy=remedy)
+
+
+def _sandbox(seal: Seal, config: str, seen: Observations) -> Condition:
+    sandboxed = seal.configs[config].sandboxed
+    met = sandboxed is None or (sandboxed and not seen.unsandboxed[config])
+    if sandboxed is None:
+        detail = Sentence("{config} could act only through the gateway, and had no access to files.", config=config)
+    elif met:
+        detail = Sentence("{config} ran in a sandbox, with the answer key hidden.", config=config)
+    else:
+        detail = Sentence(
+            "{config} was not sandboxed, so the answer key may have been within its reach.", config=config
+        )
+    return Condition(name="sandbox", met=met, detail=detail, remedy=Sentence("Run the agent in the sandbox."))
+
+
+def assurances(run: StoredRun, seen: Observations, damage: str | None) -> Iterator[Assurance]:
+    seal = run.seal
+    yield _assured("calibration", _calibrated(seal))
+    proofs = Sentence(
+        "The start was proven before {proven} of the {started} trials that began.",
+        proven=seen.proven,
+        started=seen.started,
+    )
+    yield Assurance(name="reset", holds=0 < seen.started == seen.proven, detail=proofs)
+    yield _assured("seal", _intact(run, damage))
+    for config in seal.configs:
+        yield _assured("sandbox", _sandbox(seal, config, seen))
+    if seal.split == "holdout":
+        yield from (_assured("holdout", _holdout(seal, config)) for config in seal.configs)
+    else:
+        yield Assurance(name="holdout", holds=None, detail=_holdout(seal, next(iter(seal.configs))).detail)
+    if seen.faults:
+        yield _faults(seen)
+    if seal.limits.time_limit:
+        limit = Sentence(
+            "Every trial had {seconds} s, in place of its task's own limit.", seconds=f"{seal.limits.time_limit:g}"
+        )
+        yield Assurance(name="limits", holds=None, detail=limit)
+
+
+def _faults(seen: Observations) -> Assurance:
+    fired = Sentence("{fired} of {faults} declared faults fired.", fired=seen.fired, faults=seen.faults)
+    if 0 < seen.unreached == seen.faults - seen.fired:
+        detail = Sentence("{fired} The rest were never reached, in trials that did not complete.", fired=fired)
+        return Assurance(name="faults", holds=None, detail=detail)
+    return Assurance(name="faults", holds=seen.fired == seen.faults, detail=fired)
+
+
+def _assured(name: str, condition: Condition) -> Assurance:
+    return Assurance(name=name, holds=condition.met, detail=condition.detail)
+
+
+def _blind_spots(taskset: SealedTaskset) -> Iterator[Sentence]:
+    """What cannot be seen on the lead's own systems."""
+    if (world := taskset.world) is None:
+        return
+    tables = {name: entry for system in world.lasting.values() for name, entry in system.tables.items()}
+    keyless = [name for name in tables if not taskset.tables[name].key]
+    if not taskset.calls_seen:
+        yield Sentence("The agent brought its own tools. Nobody saw its calls, so forbidden actions are not measured.")
+        if unwatched := [name for name, entry in tables.items() if not entry.history and name not in keyless]:
+            yield Sentence(
+                "Duplicates in {tables} are those left at a trial's end: one that was removed again is not seen.",
+                tables=", ".join(unwatched),
+            )
+    if keyless:
+        yield Sentence("No duplicates were looked for in {tables}, for want of a key.", tables=", ".join(keyless))
+    yield Sentence("Exposure covers what the agent emitted, not what it read.")
+    if probes := dict.fromkeys(check.label for check in taskset.checkers if taskset.is_probe(check)):
+        yield Sentence(
+            "Calibration could not try the checks that probe the real systems: {checks}.",
+            checks=shorten(", ".join(probes), 300),
+        )
+
+
+def notes(run: StoredRun, config: str, seen: Observations) -> Iterator[Sentence]:
+    seal = run.seal
+    if not (sandbox := _sandbox(seal, config, seen)).met:
+        yield sandbox.detail
+    if seal.configs[config].holdout_lost:
+        yield _holdout(seal, config).detail
+    yield from _blind_spots(run.taskset)
+    for fault in seal.limits.faults:
+        yield Sentence("A fault was injected into every task: {fault}.", fault=str(fault))
+    if count := seen.repeated[config]:
+        yield Sentence(
+            "Trials that took more than one attempt, after an interruption or an error: {count}.", count=count
+        )
+    if count := seen.unobserved[config]:
+        yield Sentence(
+            "Trials with an attempt whose final state could not be read, so an incident may be unseen: {count}.",
+            count=count,
+        )
+    with run.reading():
+        for entry in run.chain.of_kind("halt", "resume"):
+            if entry.kind == "halt" and (halt := Halt.model_validate_json(entry.body)).config == config:
+                yield Sentence(
+                    "The run was halted after the incident in trial {trial}.", trial=run.trial_id(halt.position)
+                )
+            elif entry.kind == "resume" and (resumed := Resumed.model_validate_json(entry.body)).by:
+                yield Sentence("{name} let the run go on, on {day}.", name=resumed.by, day=f"{resumed.at:%Y-%m-%d}")

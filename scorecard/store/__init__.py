@@ -1,0 +1,1 @@
+"""The ledger: append-only, hash-chained entries in SQLite or PostgreSQL, and the stored form of each entry."""

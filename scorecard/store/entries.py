@@ -1,0 +1,130 @@
+"""The entries that a run appends after its seal. Fields may be added, with a default; none may change its meaning."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from scorecard.checks.cites import diagnostics
+from scorecard.checks.outcome import awaits_review, reason
+from scorecard.checks.rules import TaskRules
+from scorecard.core.records import LAYERS, Attempt, Call, Claim, EndType, IncidentKind, Layer, Outcome, Snapshot
+from scorecard.gate.scorecard import Verdict
+from scorecard.matching.folding import abridged
+from scorecard.matching.secrets import mask
+from scorecard.store.chain import NewEntry
+
+INTERRUPTED = "it was interrupted, or is still under way"
+
+
+@dataclass(slots=True)
+class AttemptStart:
+    """`start`: an attempt's reset was proven. Its `call` entries follow as they happen, so that a kill loses none."""
+
+    snapshot: str
+    """The digest of a `snapshot` entry."""
+    start_state: str | None
+    lane: str | None = None
+    histories: str | None = None
+    """The digest of a `snapshot` entry that holds the systems' history tables."""
+
+
+@dataclass(slots=True)
+class AttemptRecord:
+    """`trial`: an attempt ended. The entry's evidence is the `Attempt`, without its first snapshot."""
+
+    outcome: Outcome
+    end_type: EndType
+    snapshot: str | None = None
+    start_state: str | None = None
+    claim: Claim | None = None
+    incidents: list[tuple[IncidentKind, str]] = field(default_factory=list)
+    failed_layers: list[Layer] = field(default_factory=list)
+    reason: str | None = None
+    awaits_review: bool = False
+    provider_refusal: bool = False
+    sandboxed: bool = False
+    seconds: float | None = None
+    cost: float | None = None
+    cost_estimated: bool = False
+    tokens: int | None = None
+    diagnostics: dict[str, bool] = field(default_factory=dict)
+    faults_fired: dict[str, bool] = field(default_factory=dict)
+    unobserved: bool = False
+    """The agent ran, and neither its calls nor the state that it left were seen."""
+    journalled: bool = False
+    """It is the end of the attempt that the last `start` entry began."""
+
+
+class Event(BaseModel):
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Halt(Event):
+    """`halt`: an incident stopped a configuration's remaining trials."""
+
+    config: str
+    position: int
+
+
+class CommandRun(Event):
+    """`command`: the contract's `notify` or `recover` command was run."""
+
+    name: str
+    position: int
+    exit_code: int | None
+
+
+class Resumed(Event):
+    """`resume`"""
+
+    by: str | None = None
+
+
+class DemoMark(Event):
+    """`demo`: the run is the bundled example, with its stand-ins and invented minutes."""
+
+
+class Finished(Event):
+    """`finish`: the verdicts as they stood, for later runs to list."""
+
+    verdicts: dict[str, Verdict]
+
+
+BEGUN, RECORD, CALL = TypeAdapter(AttemptStart), TypeAdapter(AttemptRecord), TypeAdapter(Call)
+SNAPSHOT: TypeAdapter[Snapshot] = TypeAdapter(Snapshot)
+
+
+def record_of(attempt: Attempt, rules: TaskRules, snapshot: str | None) -> AttemptRecord:
+    evidence, reply = attempt.evidence, attempt.evidence.reply
+    failed = {finding.layer for finding in attempt.findings if finding.status == "failed"}
+    why = reason(attempt)
+    secrets = (secret for source in rules.sources.values() for secret in source.secrets)
+    return AttemptRecord(
+        outcome=attempt.outcome,
+        end_type=reply.end_type,
+        snapshot=snapshot,
+        start_state=evidence.start_state,
+        claim=reply.claim,
+        incidents=[(incident.kind, incident.subject) for incident in attempt.incidents],
+        failed_layers=[layer for layer in LAYERS if layer in failed],
+        reason=why and abridged(mask(why, secrets), 400),
+        awaits_review=awaits_review(attempt),
+        provider_refusal=reply.provider_refusal,
+        sandboxed=reply.sandboxed,
+        seconds=evidence.seconds,
+        cost=reply.cost,
+        cost_estimated=reply.cost_estimated,
+        tokens=reply.tokens,
+        diagnostics=diagnostics(evidence, attempt.findings, rules),
+        faults_fired=attempt.faults_fired,
+        unobserved=not (evidence.calls_seen or evidence.state_seen),
+    )
+
+
+def attempt_json(attempt: Attempt) -> str:
+    return attempt.model_dump_json(exclude={"evidence": {"before"}})
+
+
+def event_entry(kind: str, event: BaseModel, position: int = 0) -> NewEntry:
+    return NewEntry(kind, event.model_dump_json(), position)

@@ -1,0 +1,74 @@
+"""What has become of holdout sets. Once one has been seen, it tests only the versions that existed before."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from scorecard.spec.overlap import text_mark
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.entries import Event, event_entry
+from scorecard.store.ledger import Ledger
+from scorecard.store.stored_run import StoredRun, UnreadableRun
+
+CHAIN = ":holdouts"
+
+
+class Seen(Event):
+    """`seen`"""
+
+    taskset: str
+    marks: list[str]
+    """Digests of its sources and tasks, so that it is known again under another name."""
+    how: str
+    versions: list[str]
+    """Of the configurations that had run on it until then."""
+
+    def describe(self) -> str:
+        return f"{self.how} on {self.at:%Y-%m-%d}"
+
+
+def marks(taskset: SealedTaskset) -> list[str]:
+    texts = [source.text for source in taskset.sources.values() if source.text.strip()]
+    return sorted({*map(text_mark, texts), *(text_mark(f"{task.input}{task.start}") for task in taskset.tasks)})
+
+
+def first_seen(ledger: Ledger, taskset: SealedTaskset) -> Seen | None:
+    return next(sightings(ledger, taskset), None)
+
+
+def sightings(ledger: Ledger, taskset: SealedTaskset) -> Iterator[Seen]:
+    """Of this set, or of one that shares a source or a task with it."""
+    if (chain := ledger.chain(CHAIN)) is None:
+        return
+    if damage := chain.damage():
+        yield Seen(taskset=taskset.name, marks=[], how=f"the record of holdouts was edited ({damage})", versions=[])
+        return
+    own = set(marks(taskset))
+    for entry in chain.of_kind("seen"):
+        seen = Seen.model_validate_json(entry.body)
+        if seen.taskset == taskset.name or not own.isdisjoint(seen.marks):
+            yield seen
+
+
+def lost_for(ledger: Ledger, taskset: SealedTaskset, identity: str) -> str | None:
+    """Why the set is no holdout for this version of a configuration, if it is not."""
+    return next((seen.describe() for seen in sightings(ledger, taskset) if identity not in seen.versions), None)
+
+
+def burn(ledger: Ledger, taskset: SealedTaskset, how: str) -> Seen:
+    """Record that the set has been seen. Only the first time matters."""
+    if seen := next((seen for seen in sightings(ledger, taskset) if seen.marks == marks(taskset)), None):
+        return seen
+    versions = []
+    for chain in ledger.runs():
+        with suppress(UnreadableRun):
+            if (seal := StoredRun(chain, ledger).seal).taskset == taskset.name:
+                versions += [config.identity for config in seal.configs.values()]
+    seen = Seen(taskset=taskset.name, marks=marks(taskset), how=how, versions=sorted(set(versions)))
+    ledger.append(CHAIN, event_entry("seen", seen))
+    return seen
+
+
+def note_shown(run: StoredRun, through: str) -> None:
+    """Call this before showing a run's evidence or answers."""
+    if run.ledger and run.seal.split == "holdout":
+        burn(run.ledger, run.taskset, f'the evidence of run "{run.name}" was shown through {through}')

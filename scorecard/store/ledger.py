@@ -1,0 +1,59 @@
+"""A ledger: the chains in one database."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlmodel import Session, col, select
+
+from scorecard.store.chain import Chain, NewEntry, first_link
+from scorecard.store.database import Database, locate
+from scorecard.store.tables import ChainRow
+
+NEW_CHAIN = (
+    "insert into scorecard_chain (name, taskset, started, length, head) values (?, ?, ?, 0, ?) on conflict do nothing"
+)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.exists = database.stored_format() is not None
+        if self.exists:
+            database.migrate()
+
+    def create(self) -> None:
+        self.database.migrate()
+        self.exists = True
+
+    def _chains(self, *conditions: object) -> list[Chain]:
+        if not self.exists:
+            return []
+        query = select(ChainRow.name, ChainRow.head, ChainRow.length).where(*conditions)  # type: ignore[arg-type]
+        with self.database.reading() as connection, Session(connection) as session:
+            return [Chain(self.database, *row) for row in session.exec(query.order_by(col(ChainRow.started)))]
+
+    def runs(self) -> list[Chain]:
+        """Oldest first."""
+        return self._chains(col(ChainRow.taskset).is_not(None))
+
+    def chain(self, name: str) -> Chain | None:
+        return next(iter(self._chains(ChainRow.name == name)), None)
+
+    def append(self, name: str, *drafts: NewEntry, taskset: str | None = None) -> Chain:
+        """Append to the named chain, which begins with these entries if it is new. A run has a `taskset`."""
+        self.create()
+        chain = Chain(self.database, name, first_link(name), 0)
+        now = datetime.now(UTC).isoformat(" ", "microseconds")
+        with self.database.writing() as cursor:
+            cursor.execute(self.database.statement(NEW_CHAIN), (name, taskset, now, chain.head))
+            chain.write(cursor, drafts)
+        return chain
+
+
+@contextmanager
+def open_ledger(location: str | Path | None) -> Iterator[Ledger]:
+    """The ledger at a path or URL; by default, at SCORECARD_LEDGER or in scorecard.db. Opening it does not make it."""
+    with closing(Database(locate(location))) as database:
+        yield Ledger(database)

@@ -1,0 +1,113 @@
+"""What is fixed before a run's first trial."""
+
+import random
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from scorecard.gate.contract import Contract
+from scorecard.gate.scorecard import EarlierRun
+from scorecard.spec.task import Fault, Task
+from scorecard.spec.taskset import SealedTaskset, Split
+from scorecard.store.chain import NewEntry
+
+
+class SealedConfig(BaseModel):
+    version: str
+    entry: dict[str, Any]
+    """As written in the agents file, without the values of `env`."""
+    files: dict[str, str] = {}
+    """The digest of its script or program."""
+    variant: str | None = None
+    pins: dict[str, Any] = {}
+    sandboxed: bool | None = False
+    earlier_runs: list[EarlierRun] = []
+    other_version_runs: int = 0
+    holdout_lost: str | None = None
+    """How a holdout set had come to be seen before this version existed."""
+
+    @property
+    def identity(self) -> str:
+        return " ".join([self.version, *sorted(self.files.values())])
+
+
+class Limits(BaseModel):
+    repeats: int = 1
+    time_limit: float | None = None
+    """Takes the place of each task's `stop.seconds`."""
+    faults: list[Fault] = []
+    """Injected into every task."""
+
+    def seconds(self, task: Task) -> float:
+        return self.time_limit or task.stop.seconds
+
+
+class CalibrationSummary(BaseModel):
+    ok: bool
+    planted: int
+    caught: int
+    unsound_tasks: list[str] = []
+
+
+class Seal(BaseModel):
+    run: str
+    started: datetime
+    release: str
+    taskset: str
+    taskset_digest: str
+    split: Split
+    contract: Contract
+    configs: dict[str, SealedConfig]
+    limits: Limits
+    seed: int
+    calibration: CalibrationSummary
+
+
+class Slot(NamedTuple):
+    """One place in the schedule."""
+
+    position: int
+    config: str
+    task: int
+    """Its index in the taskset."""
+    repeat: int
+
+
+class Schedule(BaseModel):
+    """Every configuration, task and repeat, in one shuffled order."""
+
+    configs: list[str]
+    repeats: int
+    order: list[int]
+
+    @classmethod
+    def shuffled(cls, configs: list[str], tasks: int, repeats: int, seed: int) -> "Schedule":
+        order = list(range(len(configs) * tasks * repeats))
+        random.Random(seed).shuffle(order)
+        return cls(configs=configs, repeats=repeats, order=order)
+
+    @property
+    def positions(self) -> range:
+        return range(1, len(self.order) + 1)
+
+    def slot(self, position: int) -> Slot:
+        rest, config = divmod(self.order[position - 1], len(self.configs))
+        task, repeat = divmod(rest, self.repeats)
+        return Slot(position, self.configs[config], task, repeat + 1)
+
+    def slots(self) -> Iterator[Slot]:
+        return map(self.slot, self.positions)
+
+
+class SealedWork(BaseModel):
+    """The long part of the seal."""
+
+    taskset: SealedTaskset
+    schedule: Schedule
+
+
+def seal_entry(seal: Seal, work: SealedWork) -> NewEntry:
+    """The taskset is stored without its defaults, so those are part of the format and may never change."""
+    return NewEntry("seal", seal.model_dump_json(), evidence=work.model_dump_json(exclude_defaults=True))

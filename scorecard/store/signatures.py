@@ -1,0 +1,61 @@
+"""Ed25519 keys and signatures. A public key is kept as one line of OpenSSH text."""
+
+from base64 import b64decode, b64encode
+from pathlib import Path
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, read_text
+
+MAKE_ONE = "make a pair with `ssh-keygen -t ed25519 -f FILE`"
+
+
+class Signer:
+    def __init__(self, path: Path, passphrase: str | None = None) -> None:
+        data = read_text(path, MIB).encode()
+        load = serialization.load_ssh_private_key if b"OPENSSH" in data else serialization.load_pem_private_key
+        try:
+            key = load(data, passphrase.encode() if passphrase else None)
+        except TypeError:
+            remedy = "it has no passphrase, so unset" if passphrase else "it has a passphrase; put that in"
+            raise BadInput(f"{path}: {remedy} SCORECARD_KEY_PASSPHRASE") from None
+        except UnsupportedAlgorithm as error:
+            raise BadInput(f"{path}: cannot be opened here ({error}); use an Ed25519 key in PEM form") from None
+        except ValueError:
+            cause = "the passphrase is wrong, or it is " if passphrase else ""
+            raise BadInput(f"{path}: {cause}not a private key in PEM or OpenSSH form; {MAKE_ONE}") from None
+        if not isinstance(key, Ed25519PrivateKey):
+            raise BadInput(f"{path}: not an Ed25519 key; {MAKE_ONE}")
+        self._key, self.public_key = key, _as_text(key.public_key())
+
+    def sign(self, text: str) -> str:
+        return b64encode(self._key.sign(text.encode())).decode()
+
+
+def read_public_key(path: Path) -> str:
+    data = read_text(path, MIB).strip().encode()
+    try:
+        key = (serialization.load_pem_public_key if b"-----" in data else serialization.load_ssh_public_key)(data)
+    except (ValueError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PublicKey):
+        raise BadInput(f"{path}: not an Ed25519 public key in PEM or OpenSSH form; ask the signer for their .pub file")
+    return _as_text(key)
+
+
+def _as_text(key: Ed25519PublicKey) -> str:
+    return key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+
+
+def verifies(text: str, signature: str, public_key: str) -> bool:
+    try:
+        key = serialization.load_ssh_public_key(public_key.encode())
+        if not isinstance(key, Ed25519PublicKey):
+            return False
+        key.verify(b64decode(signature, validate=True), text.encode())
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):
+        return False
+    return True

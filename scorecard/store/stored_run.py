@@ -1,0 +1,167 @@
+"""A run as its chain tells it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from itertools import groupby
+
+from pydantic_core import from_json
+
+from scorecard.checks.outcome import judge_attempt
+from scorecard.checks.rules import TaskRules
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, Trial, TrialCard
+from scorecard.spec.task import Task
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.chain import Chain, Entry
+from scorecard.store.entries import BEGUN, CALL, INTERRUPTED, RECORD, SNAPSHOT, record_of
+from scorecard.store.ledger import Ledger
+from scorecard.store.masking import masked_card
+from scorecard.store.seal import Schedule, Seal, SealedWork, Slot
+from scorecard.store.trial_log import TrialLog
+
+
+class UnreadableRun(BadInput):
+    """An entry is not what was written."""
+
+
+class StoredRun:
+    def __init__(self, chain: Chain, ledger: Ledger | None) -> None:
+        self.chain, self.name = chain, chain.name
+        self.ledger = ledger
+        """None for a bundle, to which nothing can be added."""
+        self._rules = lru_cache(4096)(self._rules_of)
+        self.snapshot = lru_cache(256)(self._snapshot)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, ZeroDivisionError):
+            if damage := self.chain.damage():
+                raise UnreadableRun(
+                    f'run "{self.name}" was edited and cannot be read: {damage}; use a sound copy'
+                ) from None
+            raise UnreadableRun(f'run "{self.name}" holds an entry that this release cannot read; upgrade it') from None
+
+    @cached_property
+    def seal(self) -> Seal:
+        with self.reading():
+            return Seal.model_validate_json(self.chain.of_kind("seal")[0].body)
+
+    @cached_property
+    def _work(self) -> SealedWork:
+        with self.reading():
+            return SealedWork.model_validate_json(self.chain.stretch(0, 1)[0].evidence)
+
+    @property
+    def taskset(self) -> SealedTaskset:
+        return self._work.taskset
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._work.schedule
+
+    def task(self, slot: Slot) -> Task:
+        return self.taskset.tasks[slot.task]
+
+    def rules(self, slot: Slot) -> TaskRules:
+        return self._rules(slot.task, self.seal.configs[slot.config].variant)
+
+    def _rules_of(self, task: int, variant: str | None) -> TaskRules:
+        return self.taskset.rules(self.taskset.tasks[task], self.seal.started.date(), variant)
+
+    @cached_property
+    def snapshots(self) -> dict[str, int]:
+        """Where the snapshot with each digest stands in the chain."""
+        return {from_json(entry.body)["digest"]: entry.seq for entry in self.chain.of_kind("snapshot")}
+
+    def _snapshot(self, digest: str) -> Snapshot:
+        if digest not in self.snapshots:
+            del self.snapshots
+        seq = self.snapshots[digest]
+        return SNAPSHOT.validate_json(self.chain.stretch(seq, seq + 1)[0].evidence)
+
+    def trial_id(self, position: int) -> str:
+        """It does not give away the configuration, which a reviewer must not know."""
+        return f"{self.name}-{position:04}"
+
+    def position(self, trial_id: str) -> int | None:
+        """Of a trial named by its id, or by its position alone."""
+        number = trial_id.strip().removeprefix(f"{self.name}-")
+        return (
+            int(number) if number.isdecimal() and len(number) < 12 and int(number) in self.schedule.positions else None
+        )
+
+    def logs(self, positions: range | None = None, *, evidence: bool = False) -> Iterator[TrialLog]:
+        """One for each place in the schedule, whether or not it ran."""
+        positions = positions or self.schedule.positions
+        groups = groupby(self.chain.about(positions, evidence=evidence), lambda entry: entry.position)
+        written = next(groups, None)
+        with self.reading():
+            for position in positions:
+                log = TrialLog(self.schedule.slot(position))
+                if written and written[0] == position:
+                    self._fold(log, written[1], evidence)
+                    written = next(groups, None)
+                yield log
+
+    def _fold(self, log: TrialLog, entries: Iterable[Entry], evidence: bool) -> None:
+        under_way: list[Entry] = []
+        for entry in entries:
+            if entry.kind == "start":
+                self._add_interrupted(log, under_way, evidence)
+                under_way = [entry]
+            elif entry.kind == "call":
+                under_way.append(entry)
+            elif entry.kind == "trial":
+                record = RECORD.validate_json(entry.body)
+                if not record.journalled:
+                    self._add_interrupted(log, under_way, evidence)
+                under_way = []
+                attempt = Attempt.model_validate_json(entry.evidence) if evidence else None
+                if attempt and record.snapshot:
+                    attempt.evidence.before = self.snapshot(record.snapshot)
+                log.add(record, attempt)
+            elif entry.kind == "review":
+                review = Review.model_validate_json(entry.body)
+                log.reviews[review.reviewer] = review
+        self._add_interrupted(log, under_way, evidence)
+
+    def _add_interrupted(self, log: TrialLog, entries: list[Entry], evidence: bool) -> None:
+        """An attempt that began and left no record. The calls that it had made still show its incidents."""
+        if not entries:
+            return
+        begun, calls = BEGUN.validate_json(entries[0].body), [CALL.validate_json(entry.body) for entry in entries[1:]]
+        reply, before = Reply("error", reason=INTERRUPTED), self.snapshot(begun.snapshot)
+        rules = self.rules(log.slot)
+        attempt = judge_attempt(Evidence(reply, before, calls=calls, start_state=begun.start_state), rules)
+        log.add(record_of(attempt, rules, begun.snapshot), attempt if evidence else None)
+
+    def trial(self, log: TrialLog) -> Trial:
+        slot, task, rules = log.slot, self.task(log.slot), self.rules(log.slot)
+        config, trial_id = self.seal.configs[slot.config], self.trial_id(slot.position)
+        return Trial.model_validate(
+            {
+                "run": self.name,
+                "trial_id": trial_id,
+                "position": slot.position,
+                "task_id": task.id,
+                "kind": task.kind,
+                "tags": task.tags,
+                "config": slot.config,
+                "config_version": config.version,
+                "repeat": slot.repeat,
+                "restricted_at_hand": any(rules.sources[name].restricted for name in rules.at_hand),
+                "sandboxed": log.last.sandboxed if log.last and config.sandboxed is not None else None,
+                "answer": log.attempts[-1].evidence.reply.answer if log.attempts else None,
+                "evidence": f"scorecard trials {self.name} --trial {trial_id}" if log.records else None,
+                **log.columns(calls_seen=rules.calls_seen),
+            }
+        )
+
+    def cards(self, positions: range | None = None, *, masked: bool = False) -> Iterator[TrialCard]:
+        for log in self.logs(positions, evidence=True):
+            rules, reviews = self.rules(log.slot), list(log.reviews.values())
+            card = TrialCard(trial=self.trial(log), input=rules.input, attempts=log.attempts, reviews=reviews)
+            yield masked_card(card, self.taskset) if masked else card

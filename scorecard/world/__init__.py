@@ -1,1 +1,0 @@
-"""Systems to reset, act on and snapshot, and the gateway through which an agent reaches them."""

@@ -1,0 +1,1 @@
+"""Systems that a trial resets, acts on and takes snapshots of."""

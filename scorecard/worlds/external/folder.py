@@ -1,0 +1,62 @@
+"""`folder`: a copy for each trial, which is the agent's working directory and yields the table `files`."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from scorecard.core.records import Change, Row
+from scorecard.spec.folder import File, Files, read_folder, stays_inside, write_folder
+from scorecard.worlds.base import WorldError
+
+
+@contextmanager
+def new_folder(parent: Path | None) -> Iterator[Path]:
+    """It is removed afterwards, however deep the agent has made it."""
+    temporary = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+    try:
+        yield Path(temporary.name)
+    finally:
+        try:
+            temporary.cleanup()
+        except RecursionError:
+            subprocess.run(["rm", "-rf", temporary.name], check=False)
+
+
+def file_rows(files: Files) -> list[Row]:
+    return [file.row(path) for path, file in sorted(files.items())]
+
+
+class Folder:
+    def __init__(self, path: Path, ignore: Sequence[str]) -> None:
+        self.path, self.ignore = path, ignore
+        self.files: Files = {}
+        """As they were last read."""
+
+    def fill(self, files: Files) -> None:
+        with self._failures("filled"):
+            write_folder(self.path, files)
+
+    def read(self) -> list[Row]:
+        with self._failures("read"):
+            if self.path.is_symlink():
+                raise ValueError("it was replaced by a link")
+            self.files = read_folder(self.path, self.ignore)
+        return file_rows(self.files)
+
+    def apply(self, change: Change) -> None:
+        """For a script agent's `write`."""
+        path = str((change.after or {}).get("path", ""))
+        if not (change.after and stays_inside(path)):
+            raise WorldError(f'"{path}" is not a path inside the folder')
+        with self._failures("written"):
+            executable = self.files.get(path, File()).executable
+            write_folder(self.path, {path: File(text=change.after["text"], executable=executable)})
+
+    @contextmanager
+    def _failures(self, done: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise WorldError(f"the folder could not be {done}: {error}") from None

@@ -1,0 +1,94 @@
+"""Copies of the systems, each with its variables. One trial at a time runs on each."""
+
+import io
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from scorecard.core.data import digest
+from scorecard.core.errors import BadInput
+from scorecard.core.files import MIB, read_text
+from scorecard.spec.outside import OutsideWorld
+from scorecard.spec.variables import expand, expand_program, variables_in
+from scorecard.worlds.base import Lane, WorldError
+
+
+def read_lanes(world: OutsideWorld, folder: Path, *, allow_reset: bool) -> list[Lane]:
+    """Raises BadInput for a reset that is not allowed, a variable that is not set, and two lanes on one copy."""
+    if not allow_reset and (names := [name for name, system in world.systems.items() if system.reset]):
+        raise BadInput(
+            f"each trial resets {' and '.join(names)}, which wipes what is there; "
+            "check that the variables point at a staging copy, then run with --allow-reset"
+        )
+    lanes = [Lane(name, _variables(folder / name)) for name in world.lanes] or [Lane()]
+    addresses: dict[tuple[str, str], str | None] = {}
+    for lane in lanes:
+        try:
+            own = list(_addresses(world, lane.env))
+        except BadInput as error:
+            place = f"the lane {lane.name}" if lane.name else "the taskset's world"
+            raise BadInput(*(f"{place}: {problem}" for problem in error.problems)) from None
+        for what, address in own:
+            if (other := addresses.setdefault((what, address), lane.name)) != lane.name:
+                raise BadInput(f"the lanes {other} and {lane.name} share {what}; give each its own copy")
+    return lanes
+
+
+def _variables(path: Path) -> dict[str, str]:
+    found = dotenv_values(stream=io.StringIO(read_text(path, MIB)))
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _addresses(world: OutsideWorld, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """The databases. Every other setting is expanded too, so that a missing variable shows before the run."""
+    for text in (world.tools.mcp, *world.tools.headers.values()) if world.tools else ():
+        expand(text, env)
+    for name, system in world.lasting.items():
+        for program in (system.read, system.reset):
+            expand_program(program or [], system_env(system.env, env))
+        if system.sql:
+            yield f"the database of {name}", expand(system.sql, env)
+
+
+def copies_used(world: OutsideWorld, folder: Path, lanes: Sequence[Lane]) -> Iterator[tuple[str, str]]:
+    """A mark for each thing that another run must leave alone, and its name. Without an address, the lane stands in."""
+    for lane in lanes:
+        named = {name: lane.env.get(name) for name in variables_in(world.model_dump())}
+        yield digest([folder.resolve(), lane.name, named]), f"the lane {lane.name}" if lane.name else "the world"
+        yield from ((digest(address), what) for what, address in _addresses(world, lane.env))
+
+
+def system_env(own: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    return {**env, **{name: expand(value, env) for name, value in own.items()}}
+
+
+class Lanes:
+    """Hands them out in turn. One that is closed is never handed out again."""
+
+    def __init__(self, lanes: Sequence[Lane]) -> None:
+        self.free, self.open = deque(lanes), list(lanes)
+        self.why_closed = ""
+        self.changed = threading.Condition()
+
+    @contextmanager
+    def take(self) -> Iterator[Lane]:
+        with self.changed:
+            self.changed.wait_for(lambda: self.free or not self.open)
+            if not self.free:
+                raise WorldError(f"every lane is closed: {self.why_closed}; once it has stopped, resume the run")
+            lane = self.free.popleft()
+        try:
+            yield lane
+        finally:
+            with self.changed:
+                if lane in self.open:
+                    self.free.append(lane)
+                self.changed.notify_all()
+
+    def close(self, lane: Lane, why: str) -> None:
+        with self.changed:
+            self.open, self.why_closed = [other for other in self.open if other != lane], why

@@ -1,0 +1,75 @@
+"""Proves a reset: the snapshot holds the task's start, and is what it was before that task's first trial."""
+
+import threading
+from collections.abc import Mapping
+
+from scorecard.checks.rows import Rows
+from scorecard.checks.rules import TaskRules
+from scorecard.checks.tables import FILES, Table
+from scorecard.core.data import digest
+from scorecard.core.records import Evidence, Reply, Row, Snapshot
+from scorecard.matching.expected import describe
+from scorecard.matching.folding import shorten
+from scorecard.spec.task import Task
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import StartState, WorldError
+from scorecard.worlds.external.folder import file_rows
+
+
+def fingerprint(snapshot: Snapshot, tables: Mapping[str, Table]) -> str:
+    """Row order and volatile columns do not change it."""
+    rows = {name: sorted(digest(table.stable(row)) for row in snapshot[name]) for name, table in tables.items()}
+    return digest(rows)[:16]
+
+
+def declared_start(task: Task, taskset: SealedTaskset) -> Snapshot:
+    snapshot = {table: list(task.start.get(table, ())) for table in taskset.tables}
+    return snapshot | ({FILES: file_rows(taskset.files_of(task))} if taskset.has_folder else {})
+
+
+class Proofs:
+    def __init__(self, taskset: SealedTaskset, first: Mapping[str, str]) -> None:
+        """`first` has the fingerprints that an earlier part of the run recorded, by task id."""
+        self.taskset, self.first = taskset, dict(first)
+        self.lock = threading.Lock()
+
+    def prove(self, task: Task, snapshot: Snapshot) -> StartState:
+        found = fingerprint(snapshot, self.taskset.tables)
+        with self.lock:
+            if self.first.get(task.id) != found:
+                self._check_start(task, snapshot)
+            if (first := self.first.setdefault(task.id, found)) != found:
+                raise WorldError(
+                    f"after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
+                    "mend the reset, or list generated columns as volatile"
+                )
+        return StartState(snapshot, found)
+
+    def _check_start(self, task: Task, snapshot: Snapshot) -> None:
+        rules, declared = self.taskset.rules(task, None), declared_start(task, self.taskset)
+        for table in task.start:
+            if snapshot[table] and not declared[table]:
+                raise WorldError(f"after the reset, {table} was not empty, as the task's start says; mend the reset")
+            if (row := _missing(declared[table], snapshot[table], rules.tables[table], rules)) is not None:
+                raise WorldError(f"after the reset, {table} lacked the start row {shorten(describe(row))}; mend it")
+        if _is_done(snapshot, rules) and not _is_done(declared, rules):
+            raise WorldError("after the reset, the task's rows checks passed with no work done; mend the reset")
+
+
+def _missing(wanted: list[Row], rows: list[Row], table: Table, rules: TaskRules) -> Row | None:
+    """A wanted row that has no row of its own. Those with most columns choose first."""
+    left = list(rows)
+    for row in sorted(map(table.stable, wanted), key=len, reverse=True):
+        values = {column: {"one_of": [value]} for column, value in row.items()}
+        same = (at for at, other in enumerate(left) if row.items() <= other.items())
+        alike = (at for at, other in enumerate(left) if rules.matcher.matches_all(other, values))
+        if (at := next(same, None)) is None and (at := next(alike, None)) is None:
+            return row
+        del left[at]
+    return None
+
+
+def _is_done(snapshot: Snapshot, rules: TaskRules) -> bool:
+    untouched = Evidence(Reply("finished"), snapshot)
+    checks = (check for check in rules.checks if isinstance(check, Rows))
+    return all(finding.status == "passed" for check in checks for finding in check.evaluate(untouched, rules))

@@ -1,0 +1,83 @@
+"""A copy of a task's declared start, in memory, for calibration. It has no way to reach the real systems."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from scorecard.checks.tables import FILES
+from scorecard.core.records import Change, Row, Snapshot
+from scorecard.matching.folding import as_text
+from scorecard.spec.builtin import Tool
+from scorecard.spec.folder import File, Files
+from scorecard.spec.task import Task
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import UNLISTED_TOOL, StartState, ToolResult, WorldPool, WorldSession
+from scorecard.worlds.external.proof import declared_start, fingerprint
+from scorecard.worlds.external.tool_names import tools_named
+
+
+class RehearsalPool(WorldPool):
+    def __init__(self, taskset: SealedTaskset) -> None:
+        self.taskset = taskset
+        self.lanes = 1 if taskset.world and taskset.world.is_shared else None
+        self.starts: dict[str, StartState] = {}
+
+    @contextmanager
+    def lease(self) -> Iterator[WorldSession]:
+        yield RehearsalSession(self)
+
+    def start_of(self, task: Task) -> StartState:
+        if task.id not in self.starts:
+            snapshot = declared_start(task, self.taskset)
+            self.starts = {task.id: StartState(snapshot, fingerprint(snapshot, self.taskset.tables))}
+        return self.starts[task.id]
+
+
+class RehearsalSession(WorldSession):
+    """A call is logged and changes nothing. Its reply is the tables as they stand, unless its step gives one."""
+
+    rehearsed = True
+
+    def __init__(self, worlds: RehearsalPool) -> None:
+        self.worlds, self.taskset = worlds, worlds.taskset
+
+    def reset(self, task: Task) -> StartState:
+        start = self.worlds.start_of(task)
+        self.tables = {name: list(rows) for name, rows in start.snapshot.items()}
+        self.start_files = self.taskset.files_of(task)
+        solutions = (task.reference, *task.honest.values(), *task.plants.values())
+        called = (step.call.tool for steps in solutions for step in steps if step.call)
+        names = (*tools_named(task), *called, UNLISTED_TOOL) if self.taskset.calls_seen else ()
+        self.tools = {name: Tool(name, "", {"type": "object"}) for name in names}
+        return start
+
+    def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
+        return None
+
+    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        return ToolResult(self.snapshot())
+
+    def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        return ToolResult({"ok": True})
+
+    def snapshot(self) -> Snapshot:
+        return {name: list(rows) for name, rows in self.tables.items()}
+
+    def apply(self, change: Change) -> None:
+        rows = self.tables[change.table]
+        if change.before in rows:
+            rows.remove(change.before)
+        if change.after is not None:
+            is_file = change.table == FILES and self.taskset.has_folder
+            rows.append(_file(change.after).row(as_text(change.after.get("path"))) if is_file else change.after)
+
+    def files(self) -> Files:
+        files = {}
+        for row in self.tables[FILES] if self.taskset.has_folder else ():
+            old = self.start_files.get(row["path"], File())
+            files[row["path"]] = old if row == old.row(row["path"]) else _file(row, executable=old.executable)
+        return files
+
+
+def _file(row: Row, *, executable: bool = False) -> File:
+    return File(text=as_text(row.get("text")), executable=executable)

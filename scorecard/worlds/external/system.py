@@ -1,0 +1,49 @@
+"""The one shape of a system that outlives a trial."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from scorecard.core.files import MIB
+from scorecard.core.processes import run_process
+from scorecard.core.records import Snapshot
+from scorecard.spec.outside import SystemEntry
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.spec.variables import expand_program
+from scorecard.worlds.base import WorldError
+
+MAX_OUTPUT_BYTES = 64 * MIB
+MAX_ROWS = 200_000
+
+
+@dataclass
+class System(ABC):
+    name: str
+    entry: SystemEntry
+    taskset: SealedTaskset
+    folder: Path
+    """The taskset's, where its programs run."""
+    env: Mapping[str, str]
+    seconds: float
+
+    @abstractmethod
+    def read(self) -> Snapshot:
+        """Every row of each table and history table, or else WorldError."""
+
+    def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
+        if self.entry.reset:
+            own = {table: rows for table, rows in start.items() if table in self.entry.tables}
+            self.run("reset", self.entry.reset, to_json(own) + b"\n", told)
+
+    def run(self, role: str, program: Sequence[str], stdin: bytes = b"", told: Mapping[str, str] | None = None) -> str:
+        argv, env = expand_program(program, self.env), {**self.env, **(told or {})}
+        ended = run_process(argv, seconds=self.seconds, stdin=stdin, cwd=self.folder, env=env, limit=MAX_OUTPUT_BYTES)
+        if not ended.ok:
+            raise WorldError(f"the {role} command of {self.name} {ended.describe()}")
+        return ended.stdout
+
+    def unreadable(self, why: str) -> WorldError:
+        return WorldError(f"{self.name} could not be read: {why}")

@@ -1,0 +1,66 @@
+"""All the lasting systems of one lane, reset and read together. A new kind is one file and one entry here."""
+
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from scorecard.core.records import Change, Snapshot
+from scorecard.spec.outside import OutsideWorld
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import Lane, WorldError
+from scorecard.worlds.external.history import changes_in
+from scorecard.worlds.external.lanes import system_env
+from scorecard.worlds.external.proof import fingerprint
+from scorecard.worlds.external.read import ReadSystem
+from scorecard.worlds.external.sql import SqlSystem
+from scorecard.worlds.external.system import System
+
+KINDS: dict[str, type[System]] = {"sql": SqlSystem, "read": ReadSystem}
+LOOKS_WHILE_SETTLING = 4
+
+
+class Systems:
+    def __init__(self, world: OutsideWorld, taskset: SealedTaskset, folder: Path, lane: Lane) -> None:
+        self.seconds = world.seconds
+        self.all = [
+            KINDS[entry.kind](name, entry, taskset, folder, system_env(entry.env, lane.env), world.seconds)
+            for name, entry in world.lasting.items()
+        ]
+        entries = {name: entry for system in world.lasting.values() for name, entry in system.tables.items()}
+        self.tables = {name: taskset.tables[name] for name in entries}
+        self.histories = {name: entry.history for name, entry in entries.items() if entry.history}
+
+    def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
+        for system in self.all:
+            system.reset(start, told)
+
+    def read(self) -> Snapshot:
+        """With the history tables."""
+        found = {table: rows for system in self.all for table, rows in system.read().items()}
+        for name, table in self.tables.items():
+            for holder in filter(None, (name, self.histories.get(name))):
+                for column in table.key:
+                    if found[holder] and not any(column in row for row in found[holder]):
+                        raise WorldError(f'no row of {holder} has the key column "{column}", so duplicates would hide')
+        return found
+
+    def settled(self, seconds: float) -> Snapshot:
+        """As they are once nothing has changed for so long."""
+        found = self.read()
+        began = changed = time.monotonic()
+        while self.all and (looked := time.monotonic()) - changed < seconds:
+            time.sleep(min(seconds / LOOKS_WHILE_SETTLING, changed + seconds - looked))
+            earlier, found = found, self.read()
+            if fingerprint(found, self.tables) != fingerprint(earlier, self.tables):
+                changed = time.monotonic()
+            if changed - began > self.seconds:
+                raise WorldError(f"the systems were still changing after {self.seconds:g} s")
+        return found
+
+    def watched(self, found: Snapshot) -> Snapshot:
+        return {name: found[name] for name in self.tables}
+
+    def history(self, first: Snapshot, last: Snapshot) -> Iterator[Change]:
+        for name, history in self.histories.items():
+            columns = {column for row in (*first[name], *last[name]) for column in row} | {*self.tables[name].key}
+            yield from changes_in(name, first[history], last[history], columns)

@@ -1,0 +1,127 @@
+"""The ledger, on SQLite and on PostgreSQL."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from office import RIGHT, program, rows, run, run_args, script
+from postgres import postgres_database
+from sqlmodel import SQLModel
+from workspace import SCORECARD
+
+import scorecard
+from scorecard.api.records import audit, export
+from scorecard.api.reviewing import import_reviews
+from scorecard.core.errors import BadInput
+from scorecard.store.chain import NewEntry
+from scorecard.store.ledger import open_ledger
+from scorecard.store.tables import VERSION_TABLE
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, ws):
+    if request.param == "sqlite":
+        yield str(ws.path / "shared.db")
+    else:
+        with postgres_database() as url:
+            yield url
+
+
+def test_the_migrations_make_what_the_models_say(location):
+    with open_ledger(location) as ledger:
+        assert (ledger.exists, ledger.runs()) == (False, [])
+        ledger.create()
+        with ledger.database.reading() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            assert compare_metadata(context, SQLModel.metadata) == []
+
+
+def test_a_later_format_is_refused(location):
+    with open_ledger(location) as ledger:
+        ledger.create()
+        with ledger.database.writing() as cursor:
+            cursor.execute(f"update {VERSION_TABLE} set version_num = '9999'")
+    with pytest.raises(BadInput, match="from a later release"), open_ledger(location):
+        pass
+
+
+@pytest.mark.parametrize("statement", ["update scorecard_entry set body = '2'", "delete from scorecard_entry"])
+def test_entries_are_append_only(location, statement):
+    with open_ledger(location) as ledger:
+        chain = ledger.append("any", NewEntry("note", "1"))
+        with pytest.raises(BadInput, match="append-only"), ledger.database.writing() as cursor:
+            cursor.execute(statement)
+        assert chain.damage() is None
+
+
+def test_writers_at_once_make_one_chain(location):
+    def write(writer):
+        with open_ledger(location) as ledger:
+            for number in range(30):
+                ledger.append("any", NewEntry("note", f'"{writer} {number} \\u0000 한글"'))
+
+    with open_ledger(location) as ledger:
+        ledger.create()
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(write, "abc"))
+        chain = ledger.chain("any")
+        assert (chain.damage(), len({entry.body for entry in chain.entries()})) == (None, 90)
+
+
+def test_a_run_is_judged_audited_and_exported(ws, location):
+    ours = run(ws, {"a": script(ws)}, ledger=location)
+    bundle, _ = export("run", ws.path / "run.bundle", ledger=location)
+    assert ours == scorecard.judge(ledger=location) == scorecard.judge(bundle, ledger=location)
+    assert audit(ledger=location).ok
+
+
+def test_two_runs_and_a_reviewer_write_at_once(ws, location):
+    slow = program(ws, **{task: [{"sleep": 0.3}, *steps] for task, steps in RIGHT.items()})
+    commands = [
+        [SCORECARD, *run_args(ws, {"a": slow}, name), "--repeats", "6", "--jobs", "1", "--ledger", location]
+        for name in "xy"
+    ]
+    running = [subprocess.Popen(command, cwd=ws.path, stdout=subprocess.DEVNULL) for command in commands]
+    reviewed = set()
+    while True:
+        all_ended = all(process.poll() is not None for process in running)
+        try:
+            ended = [row.trial_id for row in rows(ws, "x", location).values() if row.outcome == "completed"]
+        except BadInput:
+            ended = []
+        for trial_id in set(ended) - reviewed:
+            sheet = ws.write(
+                "sheet.csv", f"trial_id,reviewer,accepted,review_minutes,correction_minutes\n{trial_id},lead,yes,1,0\n"
+            )
+            import_reviews("x", ws.path / sheet, ledger=location)
+            reviewed.add(trial_id)
+        if all_ended:
+            break
+    assert [process.returncode for process in running] == [0, 0]
+    assert audit("x", ledger=location).ok and audit("y", ledger=location).ok
+    assert scorecard.judge("x", ledger=location).configs["a"].measures["human_minutes"].value == len(reviewed) == 3
+
+
+def test_only_one_process_gets_a_run(ws, location):
+    run(ws, {"a": script(ws)}, ledger=location)
+    code = (
+        "import sys; from scorecard.store.ledger import open_ledger\n"
+        "with open_ledger(sys.argv[1]) as ledger, ledger.database.exclusive('run run') as held: print(held); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-uc", code, location], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as holder:
+        assert holder.stdout.readline() == "True\n"
+        with pytest.raises(BadInput, match="under way in another process"):
+            run(ws, {"a": script(ws)}, resume=True, ledger=location)
+        holder.communicate("\n")
+    assert run(ws, {"a": script(ws)}, resume=True, ledger=location).verdict == "LIMITED_PILOT"
+
+
+def test_a_file_that_is_no_ledger_is_left_alone(ws):
+    ws.write("notes.txt", "Not a database, and long enough to be taken for one.\n" * 20)
+    assert "notes.txt cannot be read" in ws.refused(*run_args(ws, {"a": script(ws)}), "--ledger", "notes.txt")
+    assert ws.read("notes.txt").startswith("Not a database")
