@@ -69,6 +69,14 @@ class Call:
     """`allowed_actions` did not allow it."""
     writes: bool = False
     """Its tool is one that writes, whether or not this call changed anything."""
+    started: float | None = None
+    """Seconds from the start of the attempt until the gateway had the call."""
+    ended: float | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the agent was told that it worked."""
+        return 200 <= self.status < 300
 
 
 @dataclass(slots=True)
