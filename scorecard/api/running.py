@@ -12,6 +12,7 @@ from pathlib import Path
 
 from scorecard.agents.catalogue import load_agents
 from scorecard.calibration.taskset import calibrate_taskset
+from scorecard.checks.outcome import JUDGE_VERSION
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Scorecard
@@ -140,6 +141,7 @@ def _seal(name: str, started: datetime, job: Job, contract: Contract, seed: int 
         limits=job.limits,
         seed=secrets.randbelow(10**9) if seed is None else seed,
         calibration=calibration,
+        judge_version=JUDGE_VERSION,
     )
     schedule = Schedule.shuffled(list(seal.configs), len(taskset.tasks), job.limits.repeats, seal.seed)
     entry = seal_entry(seal, SealedWork(taskset=taskset, schedule=schedule))

@@ -8,6 +8,9 @@ from scorecard.checks.reviewed import Reviewed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import Attempt, Evidence, Finding, Outcome
 
+JUDGE_VERSION = 1
+"""Sealed into each run. Raise it with any change that can alter an outcome, or `audit` will call old runs forged."""
+
 
 def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
     incidents = find_incidents(evidence, rules)

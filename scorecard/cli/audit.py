@@ -18,8 +18,12 @@ def _lines(audit: "Audit") -> Iterator[str]:
     for one in audit.differences:
         which = f"{one.trial_id} ({one.config}, {one.task_id})"
         yield f"  {which}: recorded as {one.recorded}; the evidence gives {one.derived}"
+    if audit.rejudged:
+        yield f"The run has judge version {audit.judge_version}. Checks that were corrected since then decide otherwise:"
+    for one in audit.rejudged:
+        yield f"  {one.trial_id} ({one.config}, {one.task_id}): recorded as {one.recorded}; today {one.derived}"
     yield f"Chain: {audit.entries} entries, {'intact' if audit.chain_intact else 'broken'}."
-    yield f"Outcomes: {audit.trials} derived again from the evidence, {len(audit.differences)} different."
+    yield f"Outcomes: {audit.trials} derived again from the evidence, {len(audit.differences + audit.rejudged)} different."
     for decision in audit.decisions:
         yield from decision_lines(decision)
     yield f"Digest: {audit.digest}"

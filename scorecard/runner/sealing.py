@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from scorecard.agents.catalogue import Configuration
+from scorecard.checks.outcome import JUDGE_VERSION
 from scorecard.core.errors import BadInput
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import EarlierRun
@@ -58,6 +59,9 @@ def _earlier_runs(ledger: Ledger, taskset: SealedTaskset) -> Iterator[tuple[str,
 def check_unchanged(run: StoredRun, job: Job, contract: Contract, seed: int | None) -> None:
     if damage := run.chain.damage():
         raise BadInput(f'run "{run.name}" was edited ({damage}) and cannot go on; start a new run')
+    if run.seal.judge_version != JUDGE_VERSION:
+        versions = f"judge version {run.seal.judge_version}, and this release has version {JUDGE_VERSION}"
+        raise BadInput(f'run "{run.name}" was begun under {versions}; start a new run, so that one judge decides all')
     if changes := list(_changes(run, job, contract, seed)):
         listed = (f"  - {change}" for change in changes)
         raise BadInput(

@@ -63,6 +63,8 @@ class Seal(BaseModel):
     limits: Limits
     seed: int
     calibration: CalibrationSummary
+    judge_version: int = 1
+    """Of the checks that derived its outcomes."""
 
 
 class Slot(NamedTuple):
