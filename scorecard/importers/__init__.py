@@ -7,8 +7,8 @@ from scorecard.core.errors import BadInput
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results, connect
 from scorecard.importers.combine import Combine, combined
+from scorecard.importers.files import ResultFile
 from scorecard.importers.formats import read_file
-from scorecard.importers.part import Request
 
 __all__ = ["Combine", "read_results"]
 
@@ -27,5 +27,5 @@ def read_results(
         if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
             raise BadInput(f"{path}: named twice, which would count its trials twice; name it once")
     database = connect()
-    requests = (Request(path, contract, scorer, database, f"file{number}") for number, path in enumerate(paths))
-    return combined(database, [read_file(request) for request in requests], combine)
+    requests = (ResultFile(path, contract, scorer, database, f"file{number}") for number, path in enumerate(paths))
+    return combined(database, [read_file(file) for file in requests], combine)

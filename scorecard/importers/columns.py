@@ -1,5 +1,6 @@
-"""The columns of result tables, and how each one's text becomes a value in SQL."""
+"""The columns of a result table: the words that their cells may hold, and how each is decoded."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -7,18 +8,82 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from scorecard.core.records import LAYERS, Claim, EndType, IncidentKind, Outcome
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import COLUMNS
-from scorecard.importers import vocabulary
 from scorecard.importers.raw_table import RawTable
-from scorecard.sheets.cells import decimal_mark, parse_count, parse_minutes, parse_number, parse_yes_no
-from scorecard.sheets.headings import word_key
+from scorecard.sheets.cells import Words, decimal_mark, is_blank, parse_count, parse_minutes, parse_number, parse_yes_no
+from scorecard.sheets.headings import HEADINGS, word_key
 
+INCIDENT_COUNTS: dict[IncidentKind, str] = {
+    "duplicate": "duplicates",
+    "exposure": "exposures",
+    "forbidden_action": "forbidden_actions",
+}
+
+OUTCOME: Words[Outcome] = Words(
+    "an outcome",
+    {name: (name, *HEADINGS[name]) for name in ("completed", "failed", "timed_out", "held", "unjudged")},
+)
+END_TYPE: Words[EndType] = Words(
+    "an end type", {name: (name,) for name in ("finished", "timed_out", "call_limit", "crashed", "error")}
+)
+CLAIM: Words[Claim] = Words(
+    "a claim",
+    {
+        "done": ("done", "completed", "완료"),
+        "failed": ("failed", "실패"),
+        "held": ("held", "보류"),
+        "refused": ("refused", "거부", "거절"),
+    },
+)
+_INCIDENT: Words[str] = Words(
+    "an incident",
+    {"none": ("none", "없음"), **{kind: (kind, count, *HEADINGS[count]) for kind, count in INCIDENT_COUNTS.items()}},
+)
+_LAYER = Words("a layer", {layer: (layer,) for layer in LAYERS})
+_AGENT = re.compile("agent|self|에이전트|자기보고|자체|자가")
 Decoder = Callable[[RawTable, str], str]
 """Checks a column's cells, and gives the SQL expression for their values."""
 
 MINUTES = ("human_minutes", "review_minutes", "correction_minutes", "wait_minutes")
-_INCIDENTS = f"struct({', '.join(f'{name} integer' for name in vocabulary.INCIDENT_COUNTS.values())})"
+_INCIDENTS = f"struct({', '.join(f'{name} integer' for name in INCIDENT_COUNTS.values())})"
+
+
+def parse_list(text: str, separators: str = "[,;]") -> list[str]:
+    """The items of a JSON list, or of text with separators."""
+    try:
+        items = json.loads(text) if text.startswith("[") else re.split(separators, text)
+    except (ValueError, RecursionError):
+        items = re.split(separators, text.strip("[]").replace("'", ""))
+    return [word for item in items if (word := str(item).strip())]
+
+
+def parse_incidents(text: str) -> dict[str, int] | None:
+    """How often a cell names each incident. A blank is None, which is not the zeros of `none`."""
+    if is_blank(text):
+        return None
+    parts = parse_list(text, r"[,;|/+&·、\n]| and ")
+    names = [_INCIDENT(word) for part in parts for word in _words(part)]
+    if None in names or not (names or text.startswith("[")):
+        raise ValueError("names no incident; write none or their names, or leave it blank if nobody looked")
+    if "none" in names and len(set(names)) > 1:
+        raise ValueError('says "none" and names an incident; keep one of the two')
+    return {count: names.count(kind) for kind, count in INCIDENT_COUNTS.items()}
+
+
+def _words(part: str) -> list[str]:
+    """Names may be parted by spaces alone, and one name may have a space in it."""
+    return part.split() if all(word in _INCIDENT for word in part.split()) else [part]
+
+
+def parse_layers(text: str) -> list[str]:
+    return [layer for part in parse_list(text, r"[,;\s]") if (layer := _LAYER(part))]
+
+
+def is_agent(text: str) -> bool:
+    """Whether `checked_by` names the agent itself. In doubt it does, since that can only withhold a pass."""
+    return bool(_AGENT.search(word_key(text)))
 
 
 def words(parse: Callable[[str], Any], sql_type: str = "VARCHAR") -> Decoder:
@@ -73,7 +138,7 @@ def _names(in_contract: Callable[[Contract], Iterable[str | None]]) -> Decoder:
         if len(set(map(name_key, spellings))) < len(spellings):
             by_use = table.fetch(f"select {column} from {table.name} group by all order by count(*), {column}")
             spellings = [name for (text,) in by_use if text and (name := _tidy(text))]
-        chosen = {name_key(name): name for name in [*spellings, *in_contract(table.request.contract)] if name}
+        chosen = {name_key(name): name for name in [*spellings, *in_contract(table.file.contract)] if name}
         return texts.mapped([name and chosen[name_key(name)] for name in names], "VARCHAR")
 
     return decode
@@ -108,9 +173,9 @@ SHARED: dict[str, Decoder] = {
     "config": _names(lambda contract: (contract.candidate, contract.baseline)),
     "kind": _names(_kinds_in),
     "repeat": _repeats,
-    "checked_by": words(vocabulary.is_agent, "BOOLEAN"),
-    "incidents": words(vocabulary.parse_incidents, _INCIDENTS),
-    **dict.fromkeys(vocabulary.INCIDENT_COUNTS.values(), counts),
+    "checked_by": words(is_agent, "BOOLEAN"),
+    "incidents": words(parse_incidents, _INCIDENTS),
+    **dict.fromkeys(INCIDENT_COUNTS.values(), counts),
     **dict.fromkeys(MINUTES, _numbers(parse_minutes)),
     "cost": _numbers(_parse_cost),
 }
@@ -118,12 +183,12 @@ SHARED: dict[str, Decoder] = {
 
 RECORD: dict[str, Decoder] = {
     **SHARED,
-    "outcome": words(vocabulary.OUTCOME),
-    "end_type": words(vocabulary.END_TYPE),
-    "claim": words(vocabulary.CLAIM),
+    "outcome": words(OUTCOME),
+    "end_type": words(END_TYPE),
+    "claim": words(CLAIM),
     "accepted": _accepted,
-    "tags": words(vocabulary.parse_list, "VARCHAR[]"),
-    "failed_layers": words(vocabulary.parse_layers, "VARCHAR[]"),
+    "tags": words(parse_list, "VARCHAR[]"),
+    "failed_layers": words(parse_layers, "VARCHAR[]"),
     "seconds": _numbers(parse_number),
     **dict.fromkeys(("restricted_at_hand", "provider_refusal", "cost_estimated"), _yes_no),
     **dict.fromkeys(("trial_id", "start_state", "reason", "answer", "evidence"), lambda table, column: column),

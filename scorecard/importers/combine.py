@@ -9,15 +9,15 @@ import duckdb
 
 from scorecard.core.errors import BadInput
 from scorecard.gate.results import Plan, Results
-from scorecard.importers.part import Part
+from scorecard.importers.files import FileResults
 from scorecard.sheets.grid import literal
 
 Combine = Literal["configs", "repeats"]
 
 
-def combined(database: duckdb.DuckDBPyConnection, parts: list[Part], combine: Combine | None) -> Results:
+def combined(database: duckdb.DuckDBPyConnection, parts: list[FileResults], combine: Combine | None) -> Results:
     """Without `combine`, files that name the same configuration must hold different trials of it."""
-    results = Results(database, "reported", ", ".join(str(part.request.path) for part in parts))
+    results = Results(database, "reported", ", ".join(str(part.file.path) for part in parts))
     if len({part.subject for part in parts if part.subject}) > 1:
         if combine == "repeats":
             raise BadInput(f"{results.source}: these are runs of different tasks, not repeats; leave out --combine")
@@ -37,7 +37,7 @@ def combined(database: duckdb.DuckDBPyConnection, parts: list[Part], combine: Co
     return results
 
 
-def _with_subject(part: Part) -> Part:
+def _with_subject(part: FileResults) -> FileResults:
     """Two benchmarks may both have a task 1."""
     if part.subject is None:
         return part
@@ -45,20 +45,20 @@ def _with_subject(part: Part) -> Part:
     return replace(part, query=f"select * replace ({task_id} as task_id) from ({part.query})")
 
 
-def _names(parts: list[Part], combine: Combine | None) -> list[dict[str, str]]:
+def _names(parts: list[FileResults], combine: Combine | None) -> list[dict[str, str]]:
     """For each file, what its configurations are called in the results."""
     if combine == "repeats":
-        unnamed = next((part.request.default_config for part in parts if _is_unnamed(part)), "")
+        unnamed = next((part.file.default_config for part in parts if _is_unnamed(part)), "")
         return [{name: unnamed if _is_unnamed(part) else name for name in part.plans} for part in parts]
     uses = Counter(name for part in parts for name in part.plans)
-    stems = Counter(part.request.default_config for part in parts)
+    stems = Counter(part.file.default_config for part in parts)
 
-    def rename(part: Part, name: str) -> str:
+    def rename(part: FileResults, name: str) -> str:
         if combine is None or uses[name] == 1:
             return name
-        stem = part.request.default_config
-        file = stem if stems[stem] == 1 else str(part.request.path)
-        return file if len(part.plans) == 1 else f"{name} ({file})"
+        stem = part.file.default_config
+        label = stem if stems[stem] == 1 else str(part.file.path)
+        return label if len(part.plans) == 1 else f"{name} ({label})"
 
     names = [{name: rename(part, name) for name in part.plans} for part in parts]
     for name, count in Counter(new for each in names for new in each.values()).items():
@@ -67,11 +67,11 @@ def _names(parts: list[Part], combine: Combine | None) -> list[dict[str, str]]:
     return names
 
 
-def _is_unnamed(part: Part) -> bool:
-    return list(part.plans) == [part.request.default_config]
+def _is_unnamed(part: FileResults) -> bool:
+    return list(part.plans) == [part.file.default_config]
 
 
-def _moved(part: Part, names: dict[str, str], shifts: dict[str, int]) -> str:
+def _moved(part: FileResults, names: dict[str, str], shifts: dict[str, int]) -> str:
     """The file's records under their new names, and after the repeats of earlier files."""
     renames = "".join(f" when config = {literal(old)} then {literal(new)}" for old, new in names.items() if old != new)
     moves = "".join(f" when config = {literal(name)} then repeat + {shift}" for name, shift in shifts.items())
@@ -80,7 +80,7 @@ def _moved(part: Part, names: dict[str, str], shifts: dict[str, int]) -> str:
     return f"select * replace ({config} as config, {repeat} as repeat) from ({part.query})"
 
 
-def _with_repeats(database: duckdb.DuckDBPyConnection, part: Part, config: str) -> Plan:
+def _with_repeats(database: duckdb.DuckDBPyConnection, part: FileResults, config: str) -> Plan:
     plan = part.plans[config]
     [(highest,)] = database.execute(
         f"select max(repeat) from ({part.query}) where config = {literal(config)}"
@@ -105,7 +105,7 @@ def _sum(numbers: Iterable[int | None]) -> int | None:
     return None if None in known else sum(number or 0 for number in known)
 
 
-def _refuse_shared_trials(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> None:
+def _refuse_shared_trials(database: duckdb.DuckDBPyConnection, parts: list[FileResults]) -> None:
     """The rows of a counts table have no task, so there it is a kind that must not come twice."""
     keys = " union all ".join(
         f"select {number} as file, config, task_id, if(task_id is null, kind, null) as kind, repeat from ({part.query})"
@@ -116,6 +116,6 @@ def _refuse_shared_trials(database: duckdb.DuckDBPyConnection, parts: list[Part]
         group by config, task_id, kind, repeat having min(file) != max(file) order by all limit 1""").fetchall()
     for first, second, config, name in shared:
         raise BadInput(
-            f'{parts[second].request.path}: holds "{name}" of configuration "{config}", '
-            f"as {parts[first].request.path} does; say what the files are with --combine repeats or --combine configs"
+            f'{parts[second].file.path}: holds "{name}" of configuration "{config}", '
+            f"as {parts[first].file.path} does; say what the files are with --combine repeats or --combine configs"
         )

@@ -2,11 +2,10 @@
 
 from scorecard.core.errors import BadInput
 from scorecard.core.records import OUTCOMES
-from scorecard.importers.columns import MINUTES, SHARED, counts
-from scorecard.importers.part import Part, Request, select_records
+from scorecard.importers.columns import INCIDENT_COUNTS, MINUTES, SHARED, counts
+from scorecard.importers.files import FileResults, ResultFile, select_records
 from scorecard.importers.raw_table import RawTable
-from scorecard.importers.table_values import read_values, table_part
-from scorecard.importers.vocabulary import INCIDENT_COUNTS
+from scorecard.importers.table_values import read_values, table_results
 from scorecard.sheets.headings import headings
 from scorecard.sheets.sheet import Sheet
 
@@ -17,8 +16,8 @@ _SUMS = (*INCIDENT_COUNTS.values(), *MINUTES, "cost")
 SHAPE = (headings(*_DECODERS), ("completed", "failed"))
 
 
-def read(request: Request, sheet: Sheet) -> Part:
-    table = RawTable(request, sheet)
+def read(file: ResultFile, sheet: Sheet) -> FileResults:
+    table = RawTable(file, sheet)
     if table.count(f"coalesce({', '.join(table.columns)}) is not null") > MAX_ROWS:
         raise BadInput(f"{sheet.grid.name}: more than the limit of {MAX_ROWS:,} rows for a counts table; add them up")
     values = read_values(table, _DECODERS, "true")
@@ -26,7 +25,7 @@ def read(request: Request, sheet: Sheet) -> Part:
     trials = _trials(table, values)
     if not table.count(f"{' + '.join(trials.values())} > 0"):
         raise BadInput(f"{sheet.grid.name}: every count is 0, so there is no trial to judge; add the results")
-    return table_part(table, values, " union all ".join(_records(table, values, trials)), _DECODERS)
+    return table_results(table, values, " union all ".join(_records(table, values, trials)), _DECODERS)
 
 
 def _trials(table: RawTable, values: dict[str, str]) -> dict[str, str]:

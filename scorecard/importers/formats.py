@@ -8,11 +8,10 @@ from typing import Any
 from scorecard.core.errors import BadInput
 from scorecard.core.files import parse_json_file, read_text
 from scorecard.importers import counts_table, record_table
-from scorecard.importers.part import Part, Request
+from scorecard.importers.files import FileResults, ResultFile
 from scorecard.sheets.archive import open_archive
-from scorecard.sheets.formats import JSON, TABLE_FORMATS, ZIP, signature
-from scorecard.sheets.header import NoTable, find_sheet
 from scorecard.sheets.json_rows import MAX_JSON, is_json_lines
+from scorecard.sheets.sheet import JSON, TABLE_FORMATS, ZIP, NoTable, find_sheet, signature
 
 FORMATS = (
     f"a record table (task_id and outcome) or a counts table (completed and failed) as {TABLE_FORMATS}; "
@@ -45,28 +44,28 @@ _JSON_TOOLS: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def read_file(request: Request) -> Part:
-    start = signature(request.path)
+def read_file(file: ResultFile) -> FileResults:
+    start = signature(file.path)
     for pattern, read in ((ZIP, _read_zip), (JSON, _read_json), (_XML, _read_xml)):
-        if pattern.match(start) and (part := read(request)):
+        if pattern.match(start) and (part := read(file)):
             return part
-    return _read_table(request)
+    return _read_table(file)
 
 
-def _read_tool(module: str, document: object, request: Request) -> Part:
-    from scorecard.importers.tools.runs import tool_part
+def _read_tool(module: str, document: object, file: ResultFile) -> FileResults:
+    from scorecard.importers.tools.runs import load_runs
 
-    return tool_part(request, import_module(f"scorecard.importers.tools.{module}").read(document, request))
+    return load_runs(file, import_module(f"scorecard.importers.tools.{module}").read(document, file))
 
 
-def _read_zip(request: Request) -> Part | None:
-    with open_archive(request.path) as archive:
+def _read_zip(file: ResultFile) -> FileResults | None:
+    with open_archive(file.path) as archive:
         header = next((name for name in _INSPECT_HEADERS if name in archive.members), None)
-        return _read_tool("inspect_zip", (archive, header), request) if header else None
+        return _read_tool("inspect_zip", (archive, header), file) if header else None
 
 
-def _read_json(request: Request) -> Part | None:
-    path, text = request.path, read_text(request.path, MAX_JSON)
+def _read_json(file: ResultFile) -> FileResults | None:
+    path, text = file.path, read_text(file.path, MAX_JSON)
     in_lines = is_json_lines(text)
     document = [parse_json_file(text.lstrip().partition("\n")[0], path)] if in_lines else parse_json_file(text, path)
     module = next((module for module, fits in _JSON_TOOLS.items() if fits(document)), None)
@@ -74,18 +73,18 @@ def _read_json(request: Request) -> Part | None:
         document = [
             parse_json_file(line, path, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()
         ]
-    return _read_tool(module, document, request) if module else None
+    return _read_tool(module, document, file) if module else None
 
 
-def _read_xml(request: Request) -> Part | None:
-    text = read_text(request.path, MAX_JSON)
-    return _read_tool("junit", text, request) if "testsuite" in text else None
+def _read_xml(file: ResultFile) -> FileResults | None:
+    text = read_text(file.path, MAX_JSON)
+    return _read_tool("junit", text, file) if "testsuite" in text else None
 
 
-def _read_table(request: Request) -> Part:
+def _read_table(file: ResultFile) -> FileResults:
     try:
-        sheet = find_sheet(request.path, record_table.SHAPE, counts_table.SHAPE)
+        sheet = find_sheet(file.path, record_table.SHAPE, counts_table.SHAPE)
     except NoTable as error:
-        raise BadInput(*error.problems, f"{request.path}: in no known format; give {FORMATS}") from None
+        raise BadInput(*error.problems, f"{file.path}: in no known format; give {FORMATS}") from None
     read = record_table.read if {"task_id", "outcome"} <= sheet.positions.keys() else counts_table.read
-    return read(request, sheet)
+    return read(file, sheet)

@@ -11,17 +11,20 @@ import duckdb
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB
-from scorecard.importers.part import Request, json_constant
+from scorecard.importers.files import ResultFile, json_constant
 from scorecard.sheets.cells import shortened
 from scorecard.sheets.grid import MAX_ROWS, literal
 from scorecard.sheets.sheet import Sheet, SheetRow
 
 
 class RawTable:
-    """The table `name` has the sheet's wanted columns. An empty cell is NULL, and `rowid` is the index of the line."""
+    """A sheet's wanted columns, loaded as text into the DuckDB table `name`.
 
-    def __init__(self, request: Request, sheet: Sheet) -> None:
-        self.request, self.sheet, self.name = request, sheet, f"{request.prefix}_cells"
+    An empty cell is NULL, and `rowid` is the index of the line.
+    """
+
+    def __init__(self, file: ResultFile, sheet: Sheet) -> None:
+        self.file, self.sheet, self.name = file, sheet, f"{file.prefix}_cells"
         self.columns = list(sheet.positions)
         self._types = 0
         if not self._load_directly():
@@ -42,8 +45,8 @@ class RawTable:
         places = list(self.sheet.positions.values())
         rows = ([cells[place] if place < len(cells) else "" for place in places] for _, cells in self.sheet.lines())
         with TemporaryDirectory() as folder:
-            with (path := Path(folder, "cells.csv")).open("w", encoding="utf-8", newline="") as file:
-                writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+            with (path := Path(folder, "cells.csv")).open("w", encoding="utf-8", newline="") as output:
+                writer = csv.writer(output, quoting=csv.QUOTE_ALL, lineterminator="\n")
                 longest = max((writer.writerow(row) for row in rows), default=0)
             self.fetch(f"""
                 create table {self.name} as from read_csv({literal(str(path))}, auto_detect = false, header = false,
@@ -51,14 +54,14 @@ class RawTable:
                     max_line_size = {max(2 * MIB, 4 * longest)}, columns = {dict.fromkeys(self.columns, "VARCHAR")})""")
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.request.database.execute(sql).fetchall()
+        return self.file.database.execute(sql).fetchall()
 
     def count(self, where: str = "true") -> int:
         return int(self.fetch(f"select count(*) from {self.name} where {where}")[0][0])
 
     def cells(self, where: str) -> Iterator[tuple[int, dict[str, str]]]:
         """The index and the cells of each row that matches, from the top."""
-        cursor = self.request.database.cursor().execute(f"select rowid, * from {self.name} where {where}")
+        cursor = self.file.database.cursor().execute(f"select rowid, * from {self.name} where {where}")
         for index, *texts in iter(cursor.fetchone, None):
             yield index, {name: (text or "").strip() for name, text in zip(self.columns, texts, strict=True)}
 
@@ -74,16 +77,16 @@ class RawTable:
     def delete(self, where: str) -> None:
         self.fetch(f"delete from {self.name} where {where}")
 
-    def distinct(self, column: str, where: str = "true") -> "Texts":
+    def distinct(self, column: str, where: str = "true") -> "DistinctTexts":
         """The column's different texts that match."""
         self._types += 1
         enum = f"{self.name}_{self._types}"
         texts = f"select distinct {column} from {self.name} where {column} is not null and {where}"
         self.fetch(f"create type {enum} as enum ({texts})")
-        return Texts(self, column, enum, self.fetch(f"select enum_range(null::{enum})")[0][0])
+        return DistinctTexts(self, column, enum, self.fetch(f"select enum_range(null::{enum})")[0][0])
 
 
-class Texts:
+class DistinctTexts:
     """Some of the distinct texts of a column."""
 
     def __init__(self, table: RawTable, column: str, enum: str, texts: list[str]) -> None:

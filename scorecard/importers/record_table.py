@@ -1,11 +1,10 @@
 """A record table: one row a trial."""
 
 from scorecard.core.errors import BadInput
-from scorecard.importers.columns import RECORD
-from scorecard.importers.part import Part, Request, select_records
+from scorecard.importers.columns import INCIDENT_COUNTS, OUTCOME, RECORD
+from scorecard.importers.files import FileResults, ResultFile, select_records
 from scorecard.importers.raw_table import RawTable
-from scorecard.importers.table_values import read_values, table_part
-from scorecard.importers.vocabulary import INCIDENT_COUNTS, OUTCOME
+from scorecard.importers.table_values import read_values, table_results
 from scorecard.sheets.headings import headings
 from scorecard.sheets.sheet import Sheet
 
@@ -15,15 +14,15 @@ SHAPE = (headings(*RECORD), ("task_id", "outcome"))
 _MOST_ROWS_TO_PLACE_A_REPEAT = 100_000
 
 
-def read(request: Request, sheet: Sheet) -> Part:
-    table = RawTable(request, sheet)
+def read(file: ResultFile, sheet: Sheet) -> FileResults:
+    table = RawTable(file, sheet)
     values = read_values(table, RECORD, _without_outcome(table))
     table.refuse(f"{values['task_id']} is null", "task_id", "blank; give the task's id, or delete the row")
     if table.count() <= _MOST_ROWS_TO_PLACE_A_REPEAT:
         _refuse_repeated_trial(table, values)
     flags = {name: f"coalesce({values.get(name, 'null')}, false)" for name in ("provider_refusal", "cost_estimated")}
     query = select_records(values | flags | {"outcome": _final_outcome(values)}, table.name)
-    return table_part(table, values, query, RECORD)
+    return table_results(table, values, query, RECORD)
 
 
 def _without_outcome(table: RawTable) -> str | None:

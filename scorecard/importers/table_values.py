@@ -6,11 +6,10 @@ from difflib import get_close_matches
 from scorecard.core.errors import BadInput
 from scorecard.core.sentences import Sentence
 from scorecard.gate.results import Plan
-from scorecard.importers.columns import Decoder
-from scorecard.importers.part import Part
+from scorecard.importers.columns import INCIDENT_COUNTS, Decoder
+from scorecard.importers.files import FileResults
 from scorecard.importers.raw_table import RawTable
 from scorecard.importers.totals import check_totals, set_aside
-from scorecard.importers.vocabulary import INCIDENT_COUNTS
 from scorecard.sheets.grid import literal
 from scorecard.sheets.headings import word_key
 
@@ -30,7 +29,7 @@ def read_values(table: RawTable, decoders: Mapping[str, Decoder], doubtful: str 
 
 def _config(table: RawTable, values: dict[str, str]) -> dict[str, str]:
     if "config" not in values or not table.count(f"{values['config']} is not null"):
-        return {"config": literal(table.request.default_config)}
+        return {"config": literal(table.file.default_config)}
     table.refuse(f"{values['config']} is null", "config", "blank, while other rows name a configuration; fill it in")
     return {}
 
@@ -66,7 +65,7 @@ def _human_minutes(table: RawTable, values: dict[str, str]) -> dict[str, str]:
     return {"human_minutes": f"coalesce({whole or 'null'}, {parts})"}
 
 
-def table_part(table: RawTable, values: dict[str, str], query: str, decoders: Mapping[str, Decoder]) -> Part:
+def table_results(table: RawTable, values: dict[str, str], query: str, decoders: Mapping[str, Decoder]) -> FileResults:
     reported = " + ".join(f"coalesce({values.get(f'reported_{name}', '0')}, 0)" for name in INCIDENT_COUNTS.values())
     configs = table.fetch(
         f"select {values['config']}, count(*) filter ({values['by_agent']}),"
@@ -76,7 +75,7 @@ def table_part(table: RawTable, values: dict[str, str], query: str, decoders: Ma
         raise BadInput(f"{table.sheet.grid.name}: more than the limit of {MAX_CONFIGS:,} configurations; split it")
     misspelt = _misspelt_headings(table, decoders)
     notes = {config: [*misspelt, *_self_checked(rows, incidents)] for config, rows, incidents in configs}
-    return Part(table.request, query, {config: Plan() for config in notes}, notes)
+    return FileResults(table.file, query, {config: Plan() for config in notes}, notes)
 
 
 def _self_checked(rows: int, incidents: int) -> list[Sentence]:

@@ -10,9 +10,8 @@ from typing import Any
 from scorecard.core.errors import BadInput
 from scorecard.sheets import SheetRow, headings, parse_count, parse_minutes, parse_yes_no
 from scorecard.sheets.cells import Words, decimal_mark, is_blank, shortened
-from scorecard.sheets.header import find_sheet
 from scorecard.sheets.headings import is_total_label, word_key
-from scorecard.sheets.sheet import Sheet
+from scorecard.sheets.sheet import Sheet, find_sheet
 from scorecard.store.reviews import MINUTES
 
 ANSWERS = ("accepted", *MINUTES, "note", "disputed_claim", "cause")

@@ -1,10 +1,8 @@
 """The one reader of tables as people save them: CSV, TSV, xlsx, JSON, JSON Lines and Parquet."""
 
-from scorecard.sheets.cells import parse_count, parse_minutes, parse_yes_no
-from scorecard.sheets.formulas import spreadsheet_text
-from scorecard.sheets.header import read_sheet
+from scorecard.sheets.cells import parse_count, parse_minutes, parse_yes_no, spreadsheet_text
 from scorecard.sheets.headings import HEADINGS, headings
-from scorecard.sheets.sheet import SheetRow
+from scorecard.sheets.sheet import SheetRow, read_sheet
 
 __all__ = [
     "HEADINGS",

@@ -16,6 +16,8 @@ _READABLE = (0, 8, _ZSTANDARD)
 
 
 class Archive:
+    """An open zip file, whose members are never unpacked beyond their declared sizes."""
+
     def __init__(self, path: Path, file: ZipFile) -> None:
         self.path, self._file = path, file
         self.members = {member.filename: member for member in file.infolist()}

@@ -1,4 +1,7 @@
-"""Values as people type them. Each parser gives None for a blank, and a ValueError with the cause and the remedy."""
+"""Reads values as people type them into cells, and writes text that Excel will not run as a formula.
+
+Each parser gives None for a blank, and a ValueError with the cause and the remedy.
+"""
 
 import re
 import unicodedata
@@ -24,6 +27,9 @@ _SPAN = re.compile(
     r"(?:([\d.,]+) ?(?:분|minutes?|mins?\.?|m) ?)?"
     r"(?:([\d.,]+) ?(?:초|seconds?|secs?|s))?"
 )
+# Text that already starts with apostrophes gets one more, so that taking one off is always right.
+_FORMULA = r"'*[=+\-@\t\r]"
+_AT_RISK = re.compile(_FORMULA)
 
 
 def is_blank(text: str) -> bool:
@@ -143,3 +149,20 @@ def parse_minutes(text: str, mark: str = ".") -> Decimal | None:
     else:
         return parse_number(text, mark)
     return _within_limit(round(parts[0] * 60 + parts[1] + parts[2] / 60, 6), text)
+
+
+def spreadsheet_text(cell: str) -> str:
+    """The cell with an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{cell}" if _AT_RISK.match(cell) else cell
+
+
+def original_text(cell: str) -> str:
+    """Undo `spreadsheet_text`."""
+    return cell[1:] if cell[:1] == "'" and _AT_RISK.match(cell) else cell
+
+
+def original_text_sql(column: str) -> str:
+    """`original_text` for DuckDB."""
+    pattern = f"^{_FORMULA}".replace("'", "''")
+    guarded = f"starts_with({column}, '''') and regexp_matches({column}, '{pattern}')"
+    return f"if({guarded}, {column}[2:], {column})"

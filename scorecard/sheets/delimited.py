@@ -10,7 +10,7 @@ from typing import TextIO
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, decode, read_bytes
-from scorecard.sheets.formulas import original_text, original_text_sql
+from scorecard.sheets.cells import original_text, original_text_sql
 from scorecard.sheets.grid import MAX_BYTES, Grid, Line, literal
 
 SEPARATORS = ",\t;|"

@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from scorecard.core.errors import BadInput
 from scorecard.sheets.archive import open_archive
-from scorecard.sheets.formulas import original_text
+from scorecard.sheets.cells import original_text
 from scorecard.sheets.grid import MAX_BYTES, Grid, Line
 
 MAX_AREA = 30_000_000

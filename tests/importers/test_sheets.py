@@ -10,7 +10,7 @@ from result_files import workbook
 from scorecard.core.errors import BadInput
 from scorecard.core.files import decode
 from scorecard.sheets import headings, parse_count, parse_minutes, parse_yes_no, read_sheet, spreadsheet_text
-from scorecard.sheets.formulas import original_text
+from scorecard.sheets.cells import original_text
 
 COLUMNS = headings("task_id", "accepted", "human_minutes")
 

@@ -1,1 +1,1 @@
-"""The result files of other tools. Each module has `read(document, request)`, which gives the runs in a file."""
+"""Readers of other tools' result files. Each has `read(document, file)`, which gives the runs in a file."""

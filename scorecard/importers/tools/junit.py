@@ -12,35 +12,34 @@ from defusedxml.ElementTree import fromstring
 
 from scorecard.core.errors import BadInput
 from scorecard.core.sentences import Sentence
-from scorecard.importers.part import Request
-from scorecard.importers.tools import rulings
-from scorecard.importers.tools.headline import Headline
-from scorecard.importers.tools.result import Result
-from scorecard.importers.tools.runs import Run, numbered
+from scorecard.importers.files import ResultFile
+from scorecard.importers.tools import outcomes
+from scorecard.importers.tools.outcomes import ExternalTrial
+from scorecard.importers.tools.runs import ExternalRun, ReportedRate, numbered
 
 MAX_DEPTH = 200
 
 # The first that a test case has, as a child or as its `status` or `result`, decides.
 _MARKS = {
-    rulings.FAILED: ("failure", "rerunfailure", "fail", "failed"),
-    rulings.ERRORED: ("error", "rerunerror", "errored"),
-    rulings.SKIPPED: ("skipped", "skip", "notrun", "disabled", "suppressed", "ignored", "pending"),
-    rulings.RETRIED: ("flakyfailure",),
+    outcomes.FAILED: ("failure", "rerunfailure", "fail", "failed"),
+    outcomes.ERRORED: ("error", "rerunerror", "errored"),
+    outcomes.SKIPPED: ("skipped", "skip", "notrun", "disabled", "suppressed", "ignored", "pending"),
+    outcomes.RETRIED: ("flakyfailure",),
 }
 _TIME_OUT = re.compile(r"timed_out|.*TimedOutException|Failed: Timeout|.*Exceeded timeout of")
 _WORST_FIRST = ("failed", "timed_out", "held", "unjudged", "completed")
 
 
-def read(text: str, request: Request) -> list[Run]:
-    root = _parse(text, request)
-    cases = list(_cases(root, (), request))
+def read(text: str, file: ResultFile) -> list[ExternalRun]:
+    root = _parse(text, file)
+    cases = list(_cases(root, (), file))
     suites_with = Counter(name for _, name in {(suites, _name(case)) for suites, case in cases})
     results = [
         _result(case, "/".join((*suites, _name(case))) if suites_with[_name(case)] > 1 else _name(case), number)
         for number, (suites, case) in enumerate(cases, 1)
     ]
     tests, problems = _declared(root, "tests"), _declared(root, "failures") + _declared(root, "errors")
-    headline = Headline("JUnit", max(0, tests - problems) / tests, tests) if tests else None
+    reported = ReportedRate("JUnit", max(0, tests - problems) / tests, tests) if tests else None
     trials = _apart(results) if tests == len(results) and not _has_teardown_error(results) else _merged(results)
     notes = []
     if tests and tests != len(trials):
@@ -49,30 +48,30 @@ def read(text: str, request: Request) -> list[Run]:
         )
     if len(trials) < len(results):
         notes.append(Sentence("A test that stands more than once counts once, with its worst result."))
-    return [Run(request.default_config, trials, headline, notes=notes)]
+    return [ExternalRun(file.default_config, trials, reported, notes=notes)]
 
 
-def _parse(text: str, request: Request) -> Element:
+def _parse(text: str, file: ResultFile) -> Element:
     try:
         root = fromstring(text.lstrip())
     except ParseError as error:
-        raise BadInput(f"{request.path}: not valid XML ({error}); if the file was cut short, write it again") from None
+        raise BadInput(f"{file.path}: not valid XML ({error}); if the file was cut short, write it again") from None
     except DefusedXmlException:
-        raise BadInput(f"{request.path}: declares XML entities, which are not read; write it without them") from None
+        raise BadInput(f"{file.path}: declares XML entities, which are not read; write it without them") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     return root
 
 
-def _cases(element: Element, suites: tuple[str, ...], request: Request) -> Iterator[tuple[tuple[str, ...], Element]]:
+def _cases(element: Element, suites: tuple[str, ...], file: ResultFile) -> Iterator[tuple[tuple[str, ...], Element]]:
     """Each test case with the names of its suites. A suite that broke outside any test stands as a case too."""
     if len(suites) > MAX_DEPTH:
-        raise BadInput(f"{request.path}: suites nested deeper than the limit of {MAX_DEPTH}; flatten them")
+        raise BadInput(f"{file.path}: suites nested deeper than the limit of {MAX_DEPTH}; flatten them")
     if element.tag == "testcase" or any(child.tag in ("error", "failure") for child in element):
         yield tuple(filter(None, suites)), element
     for child in element:
         if child.tag in ("testsuites", "testsuite", "testcase"):
-            yield from _cases(child, (*suites, element.get("name", "") if element.tag == "testsuite" else ""), request)
+            yield from _cases(child, (*suites, element.get("name", "") if element.tag == "testsuite" else ""), file)
 
 
 def _declared(root: Element, total: str) -> int:
@@ -85,35 +84,43 @@ def _name(case: Element) -> str:
     return "::".join(filter(None, (case.get("classname", "").strip(), case.get("name", "").strip()))) or "test"
 
 
-def _result(case: Element, task_id: str, number: int) -> Result:
+def _result(case: Element, task_id: str, number: int) -> ExternalTrial:
     marks = {case.get(name, "").lower(): case for name in ("status", "result")} | {child.tag: child for child in case}
-    found = ((ruling, marks[word]) for ruling, words in _MARKS.items() for word in words if word in marks)
-    ruling, mark = next(found, (rulings.UNCHECKED if case.get("assertions") == "0" else rulings.COMPLETED, case))
-    credit = float(ruling not in (rulings.FAILED, rulings.ERRORED))
+    found = (
+        (classification, marks[word]) for classification, words in _MARKS.items() for word in words if word in marks
+    )
+    classification, mark = next(
+        found, (outcomes.UNCHECKED if case.get("assertions") == "0" else outcomes.COMPLETED, case)
+    )
+    credit = float(classification not in (outcomes.FAILED, outcomes.ERRORED))
     kind, message = mark.get("type", ""), "" if mark is case else mark.get("message") or mark.text or ""
     if not credit and (_TIME_OUT.match(kind[:200]) or _TIME_OUT.match(message[:200])):
-        ruling = rulings.TIMED_OUT
+        classification = outcomes.TIMED_OUT
     elif not credit and kind == "held":
-        ruling = rulings.HELD
+        classification = outcomes.HELD
     time = case.get("time", "")
-    seconds = float(time) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", time) and ruling != rulings.SKIPPED else None
-    return Result(task_id, ruling, credit, place=f"test case {number}", detail=message, seconds=seconds)
+    seconds = (
+        float(time) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", time) and classification != outcomes.SKIPPED else None
+    )
+    return ExternalTrial(task_id, classification, credit, place=f"test case {number}", detail=message, seconds=seconds)
 
 
-def _has_teardown_error(results: list[Result]) -> bool:
-    return any(one.task_id == other.task_id and other.ruling == rulings.ERRORED for one, other in pairwise(results))
+def _has_teardown_error(results: list[ExternalTrial]) -> bool:
+    return any(
+        one.task_id == other.task_id and other.classification == outcomes.ERRORED for one, other in pairwise(results)
+    )
 
 
-def _apart(results: list[Result]) -> list[Result]:
+def _apart(results: list[ExternalTrial]) -> list[ExternalTrial]:
     """The file's total counts each case, so those of one name are different tests."""
     names = numbered([result.task_id for result in results])
     return [replace(result, task_id=name) for result, name in zip(results, names, strict=True)]
 
 
-def _merged(results: list[Result]) -> list[Result]:
+def _merged(results: list[ExternalTrial]) -> list[ExternalTrial]:
     """pytest writes a test again for each rerun, and for an error in its teardown."""
-    worst: dict[str, Result] = {}
+    worst: dict[str, ExternalTrial] = {}
     for result in results:
         both = (worst.get(result.task_id, result), result)
-        worst[result.task_id] = min(both, key=lambda each: _WORST_FIRST.index(each.ruling.outcome))
+        worst[result.task_id] = min(both, key=lambda each: _WORST_FIRST.index(each.classification.outcome))
     return list(worst.values())

@@ -5,24 +5,23 @@ from typing import Annotated, Any
 from pydantic import AliasPath, Field
 
 from scorecard.gate.results import Plan
-from scorecard.importers.part import Request
-from scorecard.importers.tools import rulings
-from scorecard.importers.tools.document import Amount, Count, Fields, field_of, shaped
-from scorecard.importers.tools.headline import mean_credit
-from scorecard.importers.tools.result import Result
-from scorecard.importers.tools.runs import Run
-from scorecard.importers.tools.transcripts import Message, calls_in, last_words
+from scorecard.importers.files import ResultFile
+from scorecard.importers.tools import outcomes
+from scorecard.importers.tools.outcomes import ExternalTrial
+from scorecard.importers.tools.runs import ExternalRun, mean_credit
+from scorecard.importers.tools.transcripts import TranscriptMessage, calls_in, last_answer
+from scorecard.importers.tools.validation import Amount, Count, LenientModel, field_of, validate
 
 TOOL = "tau2-bench"
 
 _FINISHED = ("user_stop", "agent_stop")
 # Any other ending, such as a fault of the simulated user or of the provider, says nothing of the agent.
 _ENDINGS = {
-    "max_steps": rulings.AT_LIMIT,
-    "too_many_errors": rulings.AT_LIMIT,
-    "context_window_exceeded": rulings.AT_LIMIT,
-    "agent_error": rulings.CRASHED,
-    "timeout": rulings.TIMED_OUT,
+    "max_steps": outcomes.AT_LIMIT,
+    "too_many_errors": outcomes.AT_LIMIT,
+    "context_window_exceeded": outcomes.AT_LIMIT,
+    "agent_error": outcomes.CRASHED,
+    "timeout": outcomes.TIMED_OUT,
 }
 # For each basis of a reward, the field that holds its checks.
 _CHECKS = {
@@ -36,7 +35,7 @@ _CHECKS = {
 _Reward = Annotated[float, Field(ge=0, le=1.000001)] | None
 
 
-class _Entry(Fields):
+class _IndexEntry(LenientModel):
     """A simulation as the index of a run that is kept as a folder has it."""
 
     id: str | None = None
@@ -47,67 +46,67 @@ class _Entry(Fields):
     agent_cost: Amount | None = None
     reward: _Reward = None
     reward_info: dict[str, Any] = Field(default_factory=dict)
-    messages: list[Message] = Field(default_factory=list)
+    messages: list[TranscriptMessage] = Field(default_factory=list)
 
 
-class _Simulation(_Entry):
+class _Simulation(_IndexEntry):
     termination_reason: str
     reward: _Reward = Field(None, validation_alias=AliasPath("reward_info", "reward"))
 
 
-class _Task(Fields):
+class _Tau2Task(LenientModel):
     id: str
 
 
-class _Info(Fields):
+class _RunInfo(LenientModel):
     num_trials: Annotated[Count, Field(ge=1)] | None = None
     agent_info: Any = None
     environment_info: Any = None
 
 
-class _File(Fields):
-    info: _Info
-    tasks: list[_Task] = Field(default_factory=list)
+class _Tau2Results(LenientModel):
+    info: _RunInfo
+    tasks: list[_Tau2Task] = Field(default_factory=list)
     simulations: list[_Simulation] = Field(default_factory=list)
-    simulation_index: list[_Entry] = Field(default_factory=list)
+    simulation_index: list[_IndexEntry] = Field(default_factory=list)
 
 
-def read(document: object, request: Request) -> list[Run]:
-    file = shaped(_File, document, request.path, TOOL)
-    results = [_result(entry, number) for number, entry in enumerate(file.simulations or file.simulation_index, 1)]
-    ids = list(dict.fromkeys(task.id for task in file.tasks))
-    repeats = file.info.num_trials or max((result.repeat for result in results), default=1)
+def read(document: object, file: ResultFile) -> list[ExternalRun]:
+    output = validate(_Tau2Results, document, file.path, TOOL)
+    results = [_result(entry, number) for number, entry in enumerate(output.simulations or output.simulation_index, 1)]
+    ids = list(dict.fromkeys(task.id for task in output.tasks))
+    repeats = output.info.num_trials or max((result.repeat for result in results), default=1)
     plan = Plan(len(ids) * repeats, len(ids), repeats) if ids else Plan(repeats=repeats)
-    config = str(field_of(file.info.agent_info, "llm") or request.default_config)
-    domain = field_of(file.info.environment_info, "domain_name")
-    return [Run(config, results, mean_credit(TOOL, results), plan, ids, domain and str(domain))]
+    config = str(field_of(output.info.agent_info, "llm") or file.default_config)
+    domain = field_of(output.info.environment_info, "domain_name")
+    return [ExternalRun(config, results, mean_credit(TOOL, results), plan, ids, domain and str(domain))]
 
 
-def _result(entry: _Entry, number: int) -> Result:
+def _result(entry: _IndexEntry, number: int) -> ExternalTrial:
     ended = "" if entry.termination_reason in _FINISHED else entry.termination_reason
-    return Result(
+    return ExternalTrial(
         entry.task_id,
-        _ruling(entry),
+        _classify(entry),
         None if ended == "infrastructure_error" else entry.reward,
         repeat=entry.trial + 1,
         place=f"simulation {number}",
         detail=ended or str(field_of(entry.reward_info, "info", "error") or ""),
         trial_id=entry.id,
-        answer=last_words(entry.messages),
+        answer=last_answer(entry.messages),
         seconds=entry.duration,
         cost=entry.agent_cost,
         calls=calls_in(entry.messages, lambda reply: bool(reply.error)),
     )
 
 
-def _ruling(entry: _Entry) -> rulings.Ruling:
+def _classify(entry: _IndexEntry) -> outcomes.Classification:
     if entry.termination_reason not in _FINISHED:
-        return _ENDINGS.get(entry.termination_reason, rulings.ERRORED)
+        return _ENDINGS.get(entry.termination_reason, outcomes.ERRORED)
     if field_of(entry.reward_info, "info", "error"):
-        return rulings.CHECKER_CRASHED
+        return outcomes.CHECKER_CRASHED
     if entry.reward and _nothing_checked(entry.reward_info):
-        return rulings.UNCHECKED
-    return rulings.by_credit(entry.reward)
+        return outcomes.UNCHECKED
+    return outcomes.by_credit(entry.reward)
 
 
 def _nothing_checked(reward: dict[str, Any]) -> bool:

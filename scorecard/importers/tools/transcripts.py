@@ -9,42 +9,46 @@ from pydantic import AliasChoices, AliasPath, Field
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
-from scorecard.importers.tools.document import Fields
-from scorecard.importers.tools.result import Result, ToolCall
+from scorecard.importers.tools.outcomes import ExternalTrial, TranscriptCall
+from scorecard.importers.tools.validation import LenientModel
 
 MOST_LISTED = 10
 
 
-class _Call(Fields):
+class _RequestedCall(LenientModel):
     id: str = ""
     name: str = Field(validation_alias=AliasChoices("name", AliasPath("function", "name"), "function"))
     arguments: Any = Field(None, validation_alias=AliasChoices("arguments", AliasPath("function", "arguments")))
 
 
-class Message(Fields):
+class TranscriptMessage(LenientModel):
+    """A chat message, in the shapes that tau-bench, tau2-bench and Inspect write."""
+
     role: str
     content: Any = None
-    tool_calls: list[_Call] = Field(default_factory=list)
+    tool_calls: list[_RequestedCall] = Field(default_factory=list)
     call_id: str = Field("", validation_alias=AliasChoices("tool_call_id", "id"))
     error: Any = None
-    tool_messages: list["Message"] = Field(default_factory=list)
+    tool_messages: list["TranscriptMessage"] = Field(default_factory=list)
     """tau2-bench can put several replies in one message."""
 
 
-def calls_in(messages: list[Message], failed: Callable[[Message], bool]) -> list[ToolCall] | None:
+def calls_in(
+    messages: list[TranscriptMessage], failed: Callable[[TranscriptMessage], bool]
+) -> list[TranscriptCall] | None:
     """The agent's calls that were answered. Ids can repeat, so a reply is only matched with the latest turn's calls."""
-    calls: list[ToolCall] = []
-    waiting: list[_Call] = []
+    calls: list[TranscriptCall] = []
+    waiting: list[_RequestedCall] = []
     for message in (each for turn in messages for each in turn.tool_messages or [turn]):
         if message.role == "assistant" or message.tool_calls:
             waiting = list(message.tool_calls) if message.role == "assistant" else []
         elif message.role == "tool" and waiting:
             call = waiting.pop(next((index for index, call in enumerate(waiting) if call.id == message.call_id), 0))
-            calls.append(ToolCall(call.name, call.arguments, not failed(message)))
+            calls.append(TranscriptCall(call.name, call.arguments, not failed(message)))
     return calls if messages else None
 
 
-def last_words(messages: list[Message]) -> str | None:
+def last_answer(messages: list[TranscriptMessage]) -> str | None:
     said = (message.content for message in reversed(messages) if message.role == "assistant")
     return next((text for text in said if text and isinstance(text, str)), None)
 
@@ -58,7 +62,7 @@ def _canonical(arguments: Any) -> str:
     return text
 
 
-def duplicates(calls: list[ToolCall], contract: Contract) -> list[Sentence]:
+def duplicates(calls: list[TranscriptCall], contract: Contract) -> list[Sentence]:
     """A receipt for each write that succeeded again, unchanged, with nothing undone in between."""
     standing: dict[tuple[str, str], int] = {}
     writes: list[tuple[int, str]] = []
@@ -87,7 +91,7 @@ def _receipt(tool: str, first: int, second: int, between: list[tuple[int, str]])
     )
 
 
-def duplicate_notes(results: list[Result], contract: Contract) -> Iterable[Sentence]:
+def duplicate_notes(results: list[ExternalTrial], contract: Contract) -> Iterable[Sentence]:
     transcripts = [result.calls for result in results if result.calls is not None]
     if any(transcripts) and not contract.write_tools:
         yield Sentence("The file has transcripts. Name write_tools in the contract to look for duplicates in them.")

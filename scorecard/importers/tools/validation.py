@@ -1,4 +1,4 @@
-"""Checking the fields that are read from another tool's JSON. All others are left alone."""
+"""Validates the fields that are read from another tool's JSON. All others are left alone."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +13,9 @@ Amount = Annotated[float, Field(ge=0, le=LARGEST)]
 Count = Annotated[int, Field(ge=0, lt=LARGEST)]
 
 
-class Fields(BaseModel):
+class LenientModel(BaseModel):
+    """The base of models for another tool's JSON. Unknown keys are ignored, and null counts as absent."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -22,7 +24,7 @@ class Fields(BaseModel):
         return {key: each for key, each in value.items() if each is not None} if isinstance(value, dict) else value
 
 
-def shaped(shape: type[T], document: object, name: object, tool: str) -> T:
+def validate(shape: type[T], document: object, name: object, tool: str) -> T:
     try:
         return TypeAdapter(shape).validate_python(document)
     except ValidationError as error:

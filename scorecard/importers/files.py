@@ -1,4 +1,4 @@
-"""What a reader is asked for, and what it gives back."""
+"""What an importer is given, and what it gives back: a file of results, and that file's records in DuckDB."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _DEFAULTS = {"repeat": "1", "trials": "1", "provider_refusal": "false", "cost_es
 
 
 @dataclass(frozen=True)
-class Request:
+class ResultFile:
     path: Path
     contract: Contract
     scorer: str | None
@@ -31,10 +31,10 @@ class Request:
 
 
 @dataclass
-class Part:
+class FileResults:
     """One file's share of the results."""
 
-    request: Request
+    file: ResultFile
     query: str
     """Selects the file's records, with the gate's columns."""
     plans: dict[str, Plan]
