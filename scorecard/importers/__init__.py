@@ -1,16 +1,21 @@
 """Results from elsewhere: tables and other tools' files, turned into trial records."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from scorecard.core.errors import BadInput
+from scorecard.core.registry import current_registry
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results, connect
+from scorecard.importers.base import Importer
 from scorecard.importers.combine import Combine, combined
-from scorecard.importers.files import ResultFile
-from scorecard.importers.formats import read_file
+from scorecard.importers.files import FileResults, ResultFile
 
-__all__ = ["Combine", "read_results"]
+__all__ = ["Combine", "Importer", "read_results"]
+
+log = logging.getLogger(__name__)
 
 
 def read_results(
@@ -27,5 +32,53 @@ def read_results(
         if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
             raise BadInput(f"{path}: named twice, which would count its trials twice; name it once")
     database = connect()
-    requests = (ResultFile(path, contract, scorer, database, f"file{number}") for number, path in enumerate(paths))
-    return combined(database, [read_file(file) for file in requests], combine)
+    files = (ResultFile(path, contract, scorer, database, f"file{number}") for number, path in enumerate(paths))
+    return combined(database, [_load(file) for file in files], combine)
+
+
+def _load(file: ResultFile) -> FileResults:
+    name, importer = _importer_for(file)
+    log.info("reading %s with the importer %s", file.path, name)
+    with _blaming(name, file):
+        results = importer.load(file)
+    file.release()
+    return results
+
+
+def _importer_for(file: ResultFile) -> tuple[str, Importer]:
+    """The first that recognises the file. The built-in tools come first, so a plug-in cannot take their files over.
+
+    What one importer refuses, such as a folder or JSON with comments, may be another's format. So a refusal is raised
+    only when nothing but a fallback is left.
+    """
+    importers = current_registry().all("importer")
+    for name, entry in importers.items():
+        if not (isinstance(entry, type) and issubclass(entry, Importer)):
+            raise BadInput(f'the importer "{name}" is not a subclass of scorecard.Importer; register the class itself')
+    refusal: BadInput | None = None
+    for name, entry in sorted(importers.items(), key=lambda item: item[1].fallback):
+        if refusal and entry.fallback:
+            break
+        with _blaming(name, file):
+            try:
+                if (importer := entry()).recognises(file):
+                    return name, importer
+            except BadInput as error:
+                refusal = refusal or error
+    raise refusal or BadInput(f"{file.path}: in no known format")
+
+
+@contextmanager
+def _blaming(name: str, file: ResultFile) -> Iterator[None]:
+    """A plug-in's crash becomes an error that names it. A built-in importer's crash stays the bug that it is."""
+    try:
+        yield
+    except BadInput:
+        raise
+    except Exception as error:
+        if current_registry().all("importer")[name].__module__.startswith(f"{__name__}."):
+            raise
+        log.debug("the importer %s failed", name, exc_info=True)
+        raise BadInput(
+            f'{file.path}: the importer "{name}" failed ({type(error).__name__}: {error}); mend it or the file'
+        ) from error

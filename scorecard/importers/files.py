@@ -1,28 +1,87 @@
 """What an importer is given, and what it gives back: a file of results, and that file's records in DuckDB."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import duckdb
 
+from scorecard.core.errors import BadInput
+from scorecard.core.files import parse_json_file, read_text
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import COLUMNS, Plan
 from scorecard.sheets.grid import literal
+from scorecard.sheets.json_rows import MAX_JSON, is_json_lines
+from scorecard.sheets.sheet import JSON, signature
+
+T = TypeVar("T")
 
 _DEFAULTS = {"repeat": "1", "trials": "1", "provider_refusal": "false", "cost_estimated": "false"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class ResultFile:
+    """A path that was given to `judge`, with the options for reading it.
+
+    Nothing is read until it is asked for, and then only once for all importers. The path may be a folder's.
+    """
+
     path: Path
     contract: Contract
     scorer: str | None
     database: duckdb.DuckDBPyConnection
     prefix: str
     """The start of the name of all that is made in the database for this file."""
+    _cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def head(self) -> bytes:
+        """The first 4 KiB, without a byte order mark or the zeros of UTF-16. It is the cheap way to tell a format."""
+        return self._once("head", lambda: signature(self.path))
+
+    @property
+    def text(self) -> str:
+        """The whole file, decoded, with Unix line ends."""
+        return self._once("text", lambda: read_text(self.path, MAX_JSON))
+
+    @property
+    def json(self) -> Any:
+        """The whole file, parsed. JSON Lines give a list, and a file that does not start as JSON gives None."""
+        return self._once("json", lambda: self._parse(whole=True)) if self._is_json_lines() else self.json_preview
+
+    @property
+    def json_preview(self) -> Any:
+        """Enough of `json` to recognise a format by. Of JSON Lines, it is a list of only the first."""
+        return self._once("preview", lambda: self._parse(whole=False))
+
+    def release(self) -> None:
+        """Free the memory that the text and the parsed JSON take."""
+        self._cache.clear()
+
+    def _is_json_lines(self) -> bool:
+        return self._once("lines", lambda: bool(JSON.match(self.head)) and is_json_lines(self.text))
+
+    def _parse(self, whole: bool) -> Any:
+        if not self._is_json_lines():
+            return parse_json_file(self.text, self.path) if JSON.match(self.head) else None
+        if not whole:
+            return [parse_json_file(self.text.lstrip().partition("\n")[0], self.path)]
+        lines = enumerate(self.text.split("\n"), 1)
+        return [parse_json_file(line, self.path, number) for number, line in lines if line.strip()]
+
+    def _once(self, name: str, read: Callable[[], T]) -> T:
+        """A refusal is kept too, so that a large broken file is not parsed again for each importer."""
+        if name not in self._cache:
+            try:
+                self._cache[name] = read()
+            except BadInput as error:
+                self._cache[name] = error
+        if isinstance(self._cache[name], BadInput):
+            raise self._cache[name]
+        return cast(T, self._cache[name])
 
     @property
     def default_config(self) -> str:

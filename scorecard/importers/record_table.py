@@ -1,10 +1,10 @@
 """A record table: one row a trial."""
 
 from scorecard.core.errors import BadInput
-from scorecard.importers.columns import INCIDENT_COUNTS, OUTCOME, RECORD
+from scorecard.importers.columns import OUTCOME, RECORD
 from scorecard.importers.files import FileResults, ResultFile, select_records
 from scorecard.importers.raw_table import RawTable
-from scorecard.importers.table_values import read_values, table_results
+from scorecard.importers.table_values import final_outcome, read_values, table_results
 from scorecard.sheets.headings import headings
 from scorecard.sheets.sheet import Sheet
 
@@ -21,7 +21,7 @@ def read(file: ResultFile, sheet: Sheet) -> FileResults:
     if table.count() <= _MOST_ROWS_TO_PLACE_A_REPEAT:
         _refuse_repeated_trial(table, values)
     flags = {name: f"coalesce({values.get(name, 'null')}, false)" for name in ("provider_refusal", "cost_estimated")}
-    query = select_records(values | flags | {"outcome": _final_outcome(values)}, table.name)
+    query = select_records(values | flags | {"outcome": final_outcome(values)}, table.name)
     return table_results(table, values, query, RECORD)
 
 
@@ -32,18 +32,6 @@ def _without_outcome(table: RawTable) -> str | None:
     if all(known) and not table.count("outcome is null"):
         return None
     return f"not coalesce({texts.mapped(known, 'BOOLEAN')}, false)"
-
-
-def _final_outcome(values: dict[str, str]) -> str:
-    """A completion stands only if nothing else in its row speaks against it. A blank outcome is unjudged."""
-    ended = values.get("end_type", "null")
-    incident = " or ".join(f"{values.get(name, 'null')} > 0" for name in INCIDENT_COUNTS.values())
-    return f"""case when {values["outcome"]} is distinct from 'completed' then coalesce({values["outcome"]}, 'unjudged')
-        when {ended} = 'error' then 'unjudged'
-        when {ended} = 'timed_out' then 'timed_out'
-        when {ended} != 'finished' or not {values.get("accepted", "true")} or {incident} then 'failed'
-        when {values["by_agent"]} then 'unjudged'
-        else 'completed' end"""
 
 
 def _refuse_repeated_trial(table: RawTable, values: dict[str, str]) -> None:

@@ -65,6 +65,18 @@ def _human_minutes(table: RawTable, values: dict[str, str]) -> dict[str, str]:
     return {"human_minutes": f"coalesce({whole or 'null'}, {parts})"}
 
 
+def final_outcome(values: dict[str, str]) -> str:
+    """A completion stands only if nothing else in its row speaks against it. A blank outcome is unjudged."""
+    ended = values.get("end_type", "null")
+    incident = " or ".join(f"{values.get(name, 'null')} > 0" for name in INCIDENT_COUNTS.values())
+    return f"""case when {values["outcome"]} is distinct from 'completed' then coalesce({values["outcome"]}, 'unjudged')
+        when {ended} = 'error' then 'unjudged'
+        when {ended} = 'timed_out' then 'timed_out'
+        when {ended} != 'finished' or not {values.get("accepted", "true")} or {incident} then 'failed'
+        when {values["by_agent"]} then 'unjudged'
+        else 'completed' end"""
+
+
 def table_results(table: RawTable, values: dict[str, str], query: str, decoders: Mapping[str, Decoder]) -> FileResults:
     reported = " + ".join(f"coalesce({values.get(f'reported_{name}', '0')}, 0)" for name in INCIDENT_COUNTS.values())
     configs = table.fetch(
