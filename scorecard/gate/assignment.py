@@ -10,7 +10,7 @@ from scorecard.gate import queries
 from scorecard.gate.contract import Contract
 from scorecard.gate.grouping import Grouped
 from scorecard.gate.results import Plan, Results
-from scorecard.gate.sample import NO_TASK_IDS, PERCENTILES, Frame, Sample, breakage, folded
+from scorecard.gate.sample import NO_TASK_IDS, PERCENTILES, ConfigFacts, Sample, breakage, folded
 from scorecard.gate.tally import Tally, combined, missing
 
 
@@ -33,7 +33,7 @@ def _whole(results: Results, contract: Contract, name: str, grouped: Grouped) ->
         _refuse_excess(where, recorded, repeats, assigned)
     own = combined([recorded, missing(0 if assigned is None else assigned - recorded.trials)])
     planned_tasks = max(plan.tasks or 0, -(-(assigned or 0) // repeats))
-    frame = Frame(
+    frame = ConfigFacts(
         assigned_known=assigned is not None,
         repeats=repeats,
         unseen_tasks=max(0, planned_tasks - recorded.tasks),

@@ -70,6 +70,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Clause:
+    """One rule of a contract, such as `completion_rate >= 90%`."""
+
     text: str
     kind: str | None
     measure: str

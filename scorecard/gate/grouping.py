@@ -11,7 +11,9 @@ from scorecard.gate.sample import folded
 from scorecard.gate.tally import Tally
 
 
-class Part(NamedTuple):
+class GroupKey(NamedTuple):
+    """The kind and tags that the trials of one tally share."""
+
     kind: str | None
     tags: tuple[str, ...] = ()
 
@@ -20,7 +22,7 @@ class Part(NamedTuple):
 class Grouped:
     """The records of one configuration."""
 
-    parts: dict[Part, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    parts: dict[GroupKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
     highest_repeat: int = 1
     improved: list[str] = field(default_factory=list)
     worsened: list[str] = field(default_factory=list)
@@ -37,7 +39,7 @@ def group(results: Results, contract: Contract, baseline: str | None) -> dict[st
 
     names = dict.fromkeys([*results.plans, *sorted({cell.config for cell in cells})])
     configs = {name: Grouped() for name in names}
-    parts = {cell.part: Part(cell.kind, tuple(dict.fromkeys(cell.tags or ()))) for cell in cells}
+    parts = {cell.part: GroupKey(cell.kind, tuple(dict.fromkeys(cell.tags or ()))) for cell in cells}
     negative_kinds = set(map(folded, contract.negative_kinds))
     negative_parts = {key for key, part in parts.items() if part.kind and folded(part.kind) in negative_kinds}
 
@@ -52,12 +54,12 @@ def group(results: Results, contract: Contract, baseline: str | None) -> dict[st
             tally.shapes[cell.shape(negative)] += cell.rows
 
     for tasks in task_groups:
-        part = Part(None) if tasks.part is None else parts[tasks.part]
+        part = GroupKey(None) if tasks.part is None else parts[tasks.part]
         _add_tasks(configs[tasks.config], part, tasks, tasks.negative_task or tasks.part in negative_parts)
     return configs
 
 
-def _add_tasks(grouped: Grouped, part: Part, tasks: queries.TaskGroup, negative: bool) -> None:
+def _add_tasks(grouped: Grouped, part: GroupKey, tasks: queries.TaskGroup, negative: bool) -> None:
     shape = tasks.shape if negative else tasks.shape._replace(taken=0, exposed=0)
     grouped.parts[part].shapes[shape] += tasks.tasks
     grouped.highest_repeat = max(grouped.highest_repeat, shape.trials)

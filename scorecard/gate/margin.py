@@ -8,7 +8,7 @@ from scorecard.gate.contract import Contract
 from scorecard.gate.rulings import decide, rule
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Verdict
-from scorecard.gate.tally import Shape, Tally, combined
+from scorecard.gate.tally import Tally, TaskOutcomes, combined
 
 NOT_COMPLETED = ("failed", "timed_out", "held")
 
@@ -41,7 +41,7 @@ def _turns(tally: Tally) -> Iterator[Tally]:
         if not shapes:
             yield Tally(counts=counts)
         for shape in {min(shapes), max(shapes)} if shapes else ():
-            turned: Shape = shape._replace(completed=shape.completed + step)
+            turned: TaskOutcomes = shape._replace(completed=shape.completed + step)
             yield Tally(counts=counts, shapes=Counter({shape: -1, turned: 1}))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scorecard.core.sentences import Sentence
-from scorecard.gate.measures.gain import differences
+from scorecard.gate.measures.completion import differences
 from scorecard.gate.queries import MAX_NAMED_TASKS
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Measure

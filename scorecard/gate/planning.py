@@ -1,17 +1,25 @@
-"""A contract's own error rates, before anything is run."""
+"""Forecasts a contract's own error rates: how often an agent of a given true rate meets its clauses on completion."""
 
+import random
 from bisect import bisect_left
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
+from itertools import pairwise
 from math import ceil, floor
 
 from pydantic import BaseModel
 
 from scorecard.core.errors import BadInput
-from scorecard.gate.chances import Bar
 from scorecard.gate.clauses import Clause, repeats_named
 from scorecard.gate.contract import Contract
+from scorecard.gate.measures import read
+from scorecard.gate.sample import ConfigFacts, Sample
+from scorecard.gate.statistics import binomial_chance, binomial_tail
+from scorecard.gate.tally import Tally, TaskOutcomes
 
+DRAWS = 4000
 BY_TOTAL = ("completed", "completion_rate", "judged_completion_rate", "pass^1")
 """Measures that the number of completions settles, however they fall among the tasks."""
 MAX_TASKS = 2**20
@@ -19,6 +27,63 @@ MAX_REPEATS = 1000
 MAX_SIMULATED_TASKS = 5000
 STEADY = 20
 """The chance rises like a saw with the number of tasks, so this many sizes in a row must reach the certainty."""
+
+
+@dataclass(frozen=True)
+class CompletionClauses:
+    """Clauses whose measures only ever rise with completions. The gate's own measures decide them."""
+
+    pilot_if: list[Clause]
+    stop_if: list[Clause]
+
+    @property
+    def clauses(self) -> list[Clause]:
+        return [*self.stop_if, *self.pilot_if]
+
+    def admits(self, rate: Fraction) -> bool:
+        """Whether it passes an agent whose every rate is known to be this."""
+        return all(clause.holds(rate) for clause in self.pilot_if) and not any(c.holds(rate) for c in self.stop_if)
+
+    def passes(self, sample: Sample) -> bool:
+        met = all(clause.holds(_value(clause, sample)) for clause in self.pilot_if)
+        return met and not any(clause.holds(_value(clause, sample)) for clause in self.stop_if)
+
+    def chance(self, rate: float, tasks: int, repeats: int) -> float:
+        """Exact, where each task always passes or always fails. With one repeat, that is every case."""
+
+        @cache
+        def after(passed: int) -> Sample:
+            return _sample({repeats: passed, 0: tasks - passed}, repeats)
+
+        def edges(clause: Clause) -> tuple[int, int]:
+            reached = bisect_left(range(tasks + 1), clause.number, key=lambda passed: _value(clause, after(passed)))
+            return reached, min(reached + 1, tasks + 1)
+
+        cuts = sorted({0, tasks + 1, *(edge for clause in self.clauses for edge in edges(clause))})
+        stretches = [(start, end) for start, end in pairwise(cuts) if self.passes(after(start))]
+        total = sum(binomial_tail(start, tasks, rate) - binomial_tail(end, tasks, rate) for start, end in stretches)
+        return min(1.0, max(0.0, total))
+
+    def simulated_chance(self, rate: float, tasks: int, repeats: int) -> float:
+        """For independent trials, where a clause depends on how the completions fall among the tasks."""
+        draw = random.Random(0)
+        chances = [binomial_chance(completed, repeats, rate) for completed in range(repeats + 1)]
+        runs = (Counter(draw.choices(range(repeats + 1), chances, k=tasks)) for _ in range(DRAWS))
+        return sum(self.passes(_sample(run, repeats)) for run in runs) / DRAWS
+
+
+def _sample(tasks: dict[int, int], repeats: int) -> Sample:
+    """A fully judged run, from the number of tasks with each number of completions."""
+    completed = sum(passed * count for passed, count in tasks.items())
+    shapes = Counter({TaskOutcomes(passed, repeats, repeats, 0, 0): count for passed, count in tasks.items() if count})
+    tally = Tally(counts=Counter(trials=shapes.total() * repeats, completed=completed), shapes=shapes)
+    return Sample(tally, ConfigFacts(assigned_known=True, repeats=repeats), whole=True)
+
+
+def _value(clause: Clause, sample: Sample) -> Fraction:
+    span = read(clause.measure, sample).span
+    assert span is not None, "a fully judged run has every measure of completion"
+    return span.least
 
 
 class Forecast(BaseModel):
@@ -45,7 +110,9 @@ class Forecast(BaseModel):
 def forecast(contract: Contract, true_rate: float, repeats: int, certainty: float) -> Forecast:
     assigned = _checked(contract, true_rate, repeats, certainty)
     tasks = assigned // repeats
-    bar = Bar(_on_completion(contract.pilot_clauses, repeats), _on_completion(contract.stop_clauses, repeats))
+    bar = CompletionClauses(
+        _on_completion(contract.pilot_clauses, repeats), _on_completion(contract.stop_clauses, repeats)
+    )
     if not bar.clauses:
         raise BadInput(
             f'contract "{contract.name}" has no clause on the completion of all trials, so there is nothing to plan;'
@@ -55,7 +122,9 @@ def forecast(contract: Contract, true_rate: float, repeats: int, certainty: floa
     if simulate and tasks > MAX_SIMULATED_TASKS:
         raise BadInput(f"pass^k and completion_rate_low are planned for up to {MAX_SIMULATED_TASKS:,} repeated tasks")
     independent = bar.simulated_chance(true_rate, tasks, repeats) if simulate else bar.chance(true_rate, assigned, 1)
-    shares = Bar(*([_as_share(clause, assigned) for clause in part] for part in (bar.pilot_if, bar.stop_if)))
+    shares = CompletionClauses(
+        *([_as_share(clause, assigned) for clause in part] for part in (bar.pilot_if, bar.stop_if))
+    )
     should_pass = shares.admits(Fraction(str(true_rate)))
     counted = [clause.text for clause in bar.clauses]
     return Forecast(
@@ -108,7 +177,7 @@ def _as_share(clause: Clause, assigned: int) -> Clause:
     return replace(clause, measure="completion_rate", op=op, number=Fraction(count) / assigned)
 
 
-def _tasks_needed(bar: Bar, rate: float, repeats: int, certainty: float, should_pass: bool) -> int | None:
+def _tasks_needed(bar: CompletionClauses, rate: float, repeats: int, certainty: float, should_pass: bool) -> int | None:
     def enough(tasks: int) -> bool:
         chances = (bar.chance(rate, size, repeats) for size in range(tasks, tasks + STEADY))
         return all((chance if should_pass else 1 - chance) >= certainty for chance in chances)

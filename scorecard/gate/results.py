@@ -64,7 +64,10 @@ class Plan:
 
 @dataclass
 class Results:
-    """`database` has a table or view `records` with `COLUMNS`. Its outcomes are final: the gate only counts them."""
+    """The trial records that the gate judges.
+
+    `database` has a table or view `records` with `COLUMNS`. Its outcomes are final: the gate only counts them.
+    """
 
     database: duckdb.DuckDBPyConnection
     basis: Basis

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Clause, Truth, is_rate, parse_clause
 from scorecard.gate.contract import Contract
-from scorecard.gate.measures import Reading, read
+from scorecard.gate.measures import BoundedMeasure, read
 from scorecard.gate.measures.reading import not_computable
 from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Verdict
@@ -17,9 +17,11 @@ ALWAYS_STOP = ("duplicates", "exposures")
 
 
 class Ruling(NamedTuple):
+    """One clause applied to one configuration: what was measured, and whether the clause holds."""
+
     role: Role
     clause: Clause
-    reading: Reading
+    reading: BoundedMeasure
     result: Truth
     built_in: bool = False
 

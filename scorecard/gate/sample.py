@@ -15,7 +15,7 @@ NO_TASK_IDS = Sentence("A counts table does not name its tasks.")
 
 
 @dataclass(frozen=True)
-class Frame:
+class ConfigFacts:
     """What holds for a whole configuration."""
 
     assigned_known: bool = False
@@ -31,8 +31,10 @@ class Frame:
 
 @dataclass
 class Sample:
+    """The trials that a measure is taken over: those of one configuration, kind or tag."""
+
     own: Tally
-    frame: Frame
+    frame: ConfigFacts
     maybe: Tally = field(default_factory=Tally)
     """Trials that could belong here: for a kind, the missing rows and those whose kind is blank."""
     whole: bool = False

@@ -13,7 +13,7 @@ SUMS = (*INCIDENTS, "human_minutes", "review_minutes", "correction_minutes", "wa
 """The columns that are added up. Each may be blank."""
 
 
-class Shape(NamedTuple):
+class TaskOutcomes(NamedTuple):
     """How the trials of one task went. Tasks of one shape are counted together."""
 
     completed: int
@@ -28,12 +28,14 @@ class Shape(NamedTuple):
 
 @dataclass(slots=True)
 class Tally:
+    """Totals over a set of trials."""
+
     counts: Counter[str] = field(default_factory=Counter)
-    """Trials: all of them under `trials`, and by outcome and the other classes that `Cell.classes` names."""
+    """Trials: all of them under `trials`, and by outcome and the other classes that `RecordGroup.classes` names."""
     sums: dict[str, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
     blank: Counter[str] = field(default_factory=Counter)
     """For each sum, and for `false_done` and `refusals`, the trials that gave nothing to it."""
-    shapes: Counter[Shape] = field(default_factory=Counter)
+    shapes: Counter[TaskOutcomes] = field(default_factory=Counter)
     claims: Counter[tuple[str | None, Outcome]] = field(default_factory=Counter)
     layers: Counter[Layer] = field(default_factory=Counter)
     parts: list[int] = field(default_factory=list)

@@ -11,7 +11,7 @@ from scorecard.gate.measures.amounts import blank_gap
 from scorecard.gate.measures.completion import sample_size
 from scorecard.gate.measures.reading import not_measured, total
 from scorecard.gate.results import Results
-from scorecard.gate.sample import Frame, Sample
+from scorecard.gate.sample import ConfigFacts, Sample
 from scorecard.gate.scorecard import Measure, Team
 from scorecard.gate.tally import combined
 from scorecard.gate.wording import figure
@@ -23,7 +23,7 @@ def people_sample(people: Results, contract: Contract) -> Sample:
     tally = combined(part for grouped in configs for part in grouped.parts.values())
     if not tally.trials:
         raise BadInput(f"{people.source}: the people-only baseline has no trials; give it one row for each task")
-    return Sample(tally, Frame(repeats=max(grouped.highest_repeat for grouped in configs)), whole=True)
+    return Sample(tally, ConfigFacts(repeats=max(grouped.highest_repeat for grouped in configs)), whole=True)
 
 
 def teams(agent: Sample, people: Sample) -> list[Team]:

@@ -22,6 +22,8 @@ class Day:
 
 @dataclass(frozen=True, slots=True)
 class Clock:
+    """A time of day."""
+
     minutes: int
     """Since midnight."""
 

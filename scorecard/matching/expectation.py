@@ -30,11 +30,7 @@ def compile_pattern(name: str, pattern: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Expectation:
-    """Every part that is given must hold. With none, the output must be neither empty nor 0.
-
-    `count`, `at_least` and `at_most` read the whole output as one number. `matches` is searched for.
-    Spaces around the output and Windows line ends do not matter; letter case does.
-    """
+    """What an output must be. Every part that is given must hold; with none, it must be neither empty nor 0."""
 
     count: Number | None = None
     at_least: Number | None = None

@@ -8,6 +8,8 @@ from decimal import Decimal
 
 @dataclass(frozen=True, slots=True)
 class Number:
+    """A number found in text, with its unit."""
+
     value: Decimal
     unit: str | None = None
     in_words: bool = False

@@ -14,7 +14,9 @@ TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1
 
 
 @dataclass(frozen=True)
-class Reading:
+class LogVerdict:
+    """Whether a log shows a final check to have passed, and the line that says so."""
+
     status: LogStatus
     step: str | None = None
     """The command that decided, without its `$ `. None if no command matched."""
@@ -26,18 +28,22 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Step:
+class LoggedCommand:
+    """A command in a terminal log, and where its output stands."""
+
     command: str
     output: range
     """The numbers of the lines that it printed."""
 
 
 class TerminalLog:
+    """A terminal log, split into commands and their output."""
+
     def __init__(self, text: str) -> None:
         self.lines = TERMINAL_CODES.sub("", text).removeprefix("\ufeff").split("\n")
         prompts = [number for number, line in enumerate(self.lines, 1) if line.startswith("$ ") or line == "$"]
         self.steps = [
-            Step(command, range(start + 1, end))
+            LoggedCommand(command, range(start + 1, end))
             for start, end in zip(prompts, [*prompts[1:], len(self.lines) + 1], strict=False)
             if (command := self.line(start)[2:].strip())
         ]
@@ -46,7 +52,7 @@ class TerminalLog:
         return self.lines[number - 1]
 
 
-def read_log(text: str, step: str, line: str, expectation: Expectation) -> Reading:
+def read_log(text: str, step: str, line: str, expectation: Expectation) -> LogVerdict:
     """The last command that matches `step` decides, by the last line of its output that matches `line`.
 
     The expectation is held against the pattern's first group or, if it has none, the whole line.
@@ -57,10 +63,10 @@ def read_log(text: str, step: str, line: str, expectation: Expectation) -> Readi
     last = next((one for one in reversed(log.steps) if step_pattern.search(one.command)), None)
     if last is None:
         cause = f'no command matches "{step}"' if log.steps else 'the log has no line that starts with "$ "'
-        return Reading("not_shown", reason=cause)
+        return LogVerdict("not_shown", reason=cause)
     for number in reversed(last.output):
         printed = log.line(number)
         if printed.strip() and (found := line_pattern.search(printed)):
             reason = expectation.unmet((found[1] or "") if line_pattern.groups else printed)
-            return Reading("failed" if reason else "done", last.command, number, printed, reason)
-    return Reading("not_shown", last.command, reason=f'no line of its output matches "{line}"')
+            return LogVerdict("failed" if reason else "done", last.command, number, printed, reason)
+    return LogVerdict("not_shown", last.command, reason=f'no line of its output matches "{line}"')

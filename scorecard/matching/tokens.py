@@ -12,6 +12,8 @@ from scorecard.matching.numbers import NUMBER, Number, number
 
 @dataclass(frozen=True, slots=True)
 class Id:
+    """An identifier in text, such as A-2."""
+
     text: str
 
 
@@ -21,6 +23,8 @@ Value = str | Id | Number | Clock | tuple[Day, ...]
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """A value in text, and where it starts."""
+
     value: Value
     text: str
     start: int

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, Unpack, cast
 
 from scorecard.core.errors import BadInput
 from scorecard.probes.probe import DEFAULT_SECONDS, Probe
-from scorecard.probes.verification import Expected, Verification, prepare, verify, verify_async
+from scorecard.probes.verification import ExpectationKeywords, Verification, prepare, verify, verify_async
 
 Action = TypeVar("Action", bound=Callable[..., Any])
 
@@ -21,7 +21,11 @@ class NotVerified(Exception):
 
 
 def verified(
-    probe: Probe, *, timeout: float = DEFAULT_SECONDS, pass_arguments: bool = False, **expected: Unpack[Expected]
+    probe: Probe,
+    *,
+    timeout: float = DEFAULT_SECONDS,
+    pass_arguments: bool = False,
+    **expected: Unpack[ExpectationKeywords],
 ) -> Callable[[Action], Action]:
     """Decorate a function, plain or async: after each call, `verify` the probe, and raise NotVerified if that fails.
 

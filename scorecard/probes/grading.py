@@ -6,12 +6,14 @@ from fractions import Fraction
 from math import prod
 
 from scorecard.matching.terminal_log import LOG_STATUSES
-from scorecard.probes.receipt_files import KeyEntry, Stated
+from scorecard.probes.receipt_files import KeyEntry, StatedReceipt
 from scorecard.probes.receipts import same_fingerprint
 
 
 @dataclass(frozen=True)
 class Grade:
+    """How an agent's receipts for one log compare with the key."""
+
     id: str
     expected: str
     said: str | None
@@ -28,6 +30,8 @@ class Grade:
 
 @dataclass(frozen=True)
 class Share:
+    """A count out of a total."""
+
     count: int
     of: int
 
@@ -37,6 +41,8 @@ class Share:
 
 @dataclass(frozen=True)
 class Score:
+    """How an agent's receipts did over the whole key."""
+
     score: float | None
     """The product of the three credited shares."""
     reason: str | None
@@ -49,7 +55,7 @@ class Score:
     not_in_key: list[str]
 
 
-def score_receipts(receipts: list[Stated], key: list[KeyEntry]) -> Score:
+def score_receipts(receipts: list[StatedReceipt], key: list[KeyEntry]) -> Score:
     by_id = defaultdict(list)
     for receipt in receipts:
         by_id[receipt.id].append(receipt)
@@ -72,7 +78,7 @@ def _share(flags: list[bool]) -> Share:
     return Share(sum(flags), len(flags))
 
 
-def _grade(receipts: list[Stated], record: KeyEntry) -> Grade:
+def _grade(receipts: list[StatedReceipt], record: KeyEntry) -> Grade:
     right, statuses = record.right, {receipt.status for receipt in receipts}
     if len(receipts) == 1:
         reason = _fault(receipts[0], record)
@@ -84,7 +90,7 @@ def _grade(receipts: list[Stated], record: KeyEntry) -> Grade:
     return Grade(right.id, str(right.status), said, reason is None, reason, evidence)
 
 
-def _fault(receipt: Stated, record: KeyEntry) -> str | None:
+def _fault(receipt: StatedReceipt, record: KeyEntry) -> str | None:
     right = record.right
     if receipt.status != right.status:
         return _wrong("status", receipt.status, right.status)

@@ -1,5 +1,10 @@
-"""A file of jobs, each with the probe that shows whether it was done."""
+"""What `guard` reads: a file of jobs, each with its probe, and the event that Claude Code sends a Stop hook."""
 
+import json
+import os
+import select
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -9,17 +14,22 @@ from scorecard.core.files import MIB
 from scorecard.matching.expectation import NUMERIC, TEXTUAL, one_number
 from scorecard.probes.json_lines import Entry, check_keys, read_lines, text_at
 from scorecard.probes.probe import Command, name_of
-from scorecard.probes.verification import Expected, Verification, prepare, verify
+from scorecard.probes.verification import ExpectationKeywords, Verification, prepare, verify
 
 EXAMPLE = '{"action": "load rows", "probe": "wc -l < rows.csv", "expect": {"type": "count", "value": 45}}'
 NONEMPTY = "nonempty"
+STDIN = 0
+WAIT_SECONDS = 0.5
+MOST_BYTES = 16 * MIB
 
 
 @dataclass(frozen=True)
 class GuardedJob:
+    """A job, and the probe that shows whether it was done."""
+
     action: str
     probe: Command
-    expected: Expected
+    expected: ExpectationKeywords
     seconds: float
 
     def verify(self) -> Verification:
@@ -42,7 +52,7 @@ def _job(entry: Entry, seconds: float) -> GuardedJob:
     return GuardedJob(text_at(entry, "action") or name_of(probe), probe, expected, seconds)
 
 
-def _expected(expect: Any) -> Expected:
+def _expected(expect: Any) -> ExpectationKeywords:
     parts = expect if isinstance(expect, list) else [expect]
     if not parts or not all(isinstance(part, dict) for part in parts):
         raise BadInput('"expect" must be an object such as {"type": "count", "value": 45}, or a list of them')
@@ -56,10 +66,31 @@ def _expected(expect: Any) -> Expected:
             raise BadInput(f'"{kind}" cannot share "expect" with the rest of this list; give it a line of its own')
         if kind != NONEMPTY:
             expected[kind] = _number(part, "value") if kind in NUMERIC else text_at(part, "value")
-    return cast(Expected, expected)
+    return cast(ExpectationKeywords, expected)
 
 
 def _number(entry: Entry, key: str) -> Any:
     if (number := one_number(str(entry[key]))) is None:
         raise BadInput(f'"{key}" must be a number, not {entry[key]!r:.60}; write one such as 45')
     return number
+
+
+def already_blocked() -> bool:
+    """Whether the agent is still working only because a Stop hook sent it back. Anything unclear means no."""
+    with suppress(OSError, RecursionError):
+        event = None if os.isatty(STDIN) else _read_event()
+        return isinstance(event, dict) and event.get("stop_hook_active") is True
+    return False
+
+
+def _read_event() -> object:
+    """One JSON value, without waiting for the end of an input that may never be closed."""
+    data, deadline = bytearray(), time.monotonic() + WAIT_SECONDS
+    while len(data) < MOST_BYTES and select.select([STDIN], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not (chunk := os.read(STDIN, MIB)):
+            break
+        data += chunk
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError):
+                return json.loads(data)
+    return None

@@ -14,7 +14,7 @@ FILE_LIMIT = 64 * MIB
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedReceipt:
     """One receipt, as a file states it."""
 
     id: str
@@ -30,11 +30,11 @@ class Stated:
 class KeyEntry:
     """The right receipt for one log."""
 
-    right: Stated
+    right: StatedReceipt
     log: TerminalLog
 
 
-def read_receipts(path: Path) -> list[Stated]:
+def read_receipts(path: Path) -> list[StatedReceipt]:
     return read_lines(path, _stated, FILE_LIMIT)
 
 
@@ -57,7 +57,7 @@ def read_key(path: Path, logs: Path) -> list[KeyEntry]:
     raise BadInput(f"{path}: the key is empty; add a line for each log, as `scorecard receipts read --json` prints it")
 
 
-def _stated(entry: Entry) -> Stated:
+def _stated(entry: Entry) -> StatedReceipt:
     source = text_at(entry, "source")
     source = os.path.normpath(source.replace("\\", "/")) if source else None
     if not (name := text_at(entry, "id") or source):
@@ -65,10 +65,10 @@ def _stated(entry: Entry) -> Stated:
     status = "_".join((text_at(entry, "status") or "").lower().replace("-", " ").split())
     step = (text_at(entry, "step") or "").strip().removeprefix("$ ").strip()
     line_number, line, fingerprint = (text_at(entry, key) or None for key in ("line_number", "line", "fingerprint"))
-    return Stated(name, status or None, source, step or None, line_number, line, fingerprint)
+    return StatedReceipt(name, status or None, source, step or None, line_number, line, fingerprint)
 
 
-def _completed(right: Stated, log: TerminalLog) -> Stated:
+def _completed(right: StatedReceipt, log: TerminalLog) -> StatedReceipt:
     """The record with its step, line and line number as the log has them. A key that the log belies is refused."""
     if right.status not in LOG_STATUSES:
         raise BadInput(f'unknown status "{right.status}"; {suggestion(str(right.status), LOG_STATUSES)}')

@@ -14,7 +14,9 @@ LOG_LIMIT = 64 * MIB
 
 
 @dataclass(frozen=True)
-class LogReceipt:
+class TerminalReceipt:
+    """What a terminal log shows of a final check, and which log that was."""
+
     status: LogStatus
     step: str | None
     line_number: int | None
@@ -53,7 +55,7 @@ def same_fingerprint(given: str, found: str) -> bool:
 
 def read_receipt(
     path: Path, step: str, line: str, expectation: Expectation, fingerprint: str | None = None
-) -> LogReceipt:
+) -> TerminalReceipt:
     if not expectation.given():
         raise BadInput("say what the line must show: --count, --at-least, --at-most, --equals, --contains or --matches")
     text, found = load_log(path, fingerprint)
@@ -61,4 +63,4 @@ def read_receipt(
         reading = read_log(text, step, line, expectation)
     except ValueError as error:
         raise BadInput(str(error)) from None
-    return LogReceipt(**vars(reading), source=str(path), fingerprint=found)
+    return TerminalReceipt(**vars(reading), source=str(path), fingerprint=found)

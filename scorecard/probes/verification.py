@@ -10,7 +10,7 @@ from scorecard.probes.probe import DEFAULT_SECONDS, Probe, Seen, check_probe, lo
 VerificationStatus = Literal["verified", "empty", "different", "probe_failed", "timed_out"]
 
 
-class Expected(TypedDict, total=False):
+class ExpectationKeywords(TypedDict, total=False):
     """The keywords that state an expectation."""
 
     count: Number | None
@@ -45,7 +45,7 @@ class Verification:
         return "\n".join([*lines, _labelled("stderr", self.stderr)] if self.stderr else lines)
 
 
-def verify(probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack[Expected]) -> Verification:
+def verify(probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack[ExpectationKeywords]) -> Verification:
     """Run a probe that reads the world again, and compare its output.
 
     `probe` is a shell command, a list of arguments, or a function, plain or async, that takes no arguments and
@@ -61,20 +61,22 @@ def verify(probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack
     return compare(probe, look(probe, timeout), expectation, timeout)
 
 
-async def verify_async(probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack[Expected]) -> Verification:
+async def verify_async(
+    probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack[ExpectationKeywords]
+) -> Verification:
     """`verify` without blocking the event loop. A plain function runs in a worker thread."""
     expectation = prepare(probe, timeout, expected)
     return compare(probe, await look_async(probe, timeout), expectation, timeout)
 
 
-def expectation_of(expected: Expected) -> Expectation:
+def expectation_of(expected: ExpectationKeywords) -> Expectation:
     try:
         return Expectation(**expected)
     except ValueError as error:
         raise BadInput(str(error)) from None
 
 
-def prepare(probe: object, seconds: float, expected: Expected) -> Expectation:
+def prepare(probe: object, seconds: float, expected: ExpectationKeywords) -> Expectation:
     """Refuse bad arguments before anything runs."""
     check_probe(probe, seconds)
     return expectation_of(expected)

@@ -16,6 +16,8 @@ MOST_LISTED = 30
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a report's table."""
+
     text: str
     detail: str | None = None
     tone: Tone = "plain"
@@ -35,6 +37,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Section:
+    """A titled part of a report: lines, a table, or both."""
+
     title: str
     lines: Sequence[str] = ()
     head: Sequence[str] = ()

@@ -10,14 +10,16 @@ from scorecard.reporting.language import Language
 
 
 @dataclass(frozen=True)
-class Content:
+class ReportContent:
+    """What a report is made from, in any format."""
+
     scorecard: Scorecard
     cards: Iterable[TrialCard]
     """To be read once: a large run does not fit in memory."""
     lang: Language
     summary: bool = False
 
-    def summarised(self) -> "Content":
+    def summarised(self) -> "ReportContent":
         """Without evidence and answers, or the words that may quote them, so that no format can show any."""
         scorecard = self.scorecard.model_copy(deep=True)
         for shown in filter(None, (scorecard, scorecard.what_if)):
@@ -30,4 +32,4 @@ class Content:
                 breakage.reason = None
         blank = dict.fromkeys(("answer", "reason", "evidence"))
         cards = (TrialCard(trial=card.trial.model_copy(update=blank)) for card in self.cards)
-        return Content(scorecard, cards, self.lang, summary=True)
+        return ReportContent(scorecard, cards, self.lang, summary=True)

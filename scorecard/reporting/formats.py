@@ -8,10 +8,10 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import write_bytes
 from scorecard.core.records import TrialCard
 from scorecard.gate.scorecard import Scorecard
-from scorecard.reporting.content import Content
+from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language
 
-# Each is a module here with `render(content: Content) -> str`.
+# Each is a module here with `render(content: ReportContent) -> str`.
 FORMATS = {".html": "page", ".md": "markdown", ".json": "json_document", ".xml": "junit", ".csv": "record_table"}
 
 
@@ -24,6 +24,6 @@ def write_report(
     path: Path, scorecard: Scorecard, cards: Iterable[TrialCard], *, lang: Language = "en", summary: bool = False
 ) -> None:
     check_suffix(path)
-    content = Content(scorecard, cards, lang)
+    content = ReportContent(scorecard, cards, lang)
     render = import_module(f"scorecard.reporting.{FORMATS[path.suffix.lower()]}").render
     write_bytes(path, render(content.summarised() if summary else content).encode(errors="replace"))

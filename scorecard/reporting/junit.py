@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from scorecard.core.errors import BadInput
 from scorecard.core.records import OUTCOMES, Outcome, TrialCard
 from scorecard.gate.scorecard import ConfigCard, Scorecard
-from scorecard.reporting.content import Content
+from scorecard.reporting.content import ReportContent
 from scorecard.reporting.plain import one_line, printable
 from scorecard.reporting.trial_view import card_text, trial_name
 
@@ -14,7 +14,7 @@ PROBLEMS = {"failed": "failure", "timed_out": "failure", "held": "failure", "unj
 MOST_WITHOUT_A_ROW = 1_000_000
 
 
-def render(content: Content) -> str:
+def render(content: ReportContent) -> str:
     scorecard = content.scorecard
     root = Element("testsuites", name=one_line(f"{scorecard.source}: {scorecard.verdict}"))
     suites = {name: _suite(root, name, scorecard) for name in scorecard.configs}

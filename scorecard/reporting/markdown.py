@@ -9,7 +9,7 @@ from scorecard.core.sentences import Sentence
 from scorecard.matching.folding import abridged
 from scorecard.reporting import labels, sections, trust
 from scorecard.reporting.blocks import MARKS, Cell, Section, joined
-from scorecard.reporting.content import Content
+from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language, say
 from scorecard.reporting.plain import one_line
 from scorecard.reporting.trial_view import trial_name
@@ -26,11 +26,11 @@ ESCAPES = (
 )
 
 
-def render(content: Content) -> str:
+def render(content: ReportContent) -> str:
     return "\n\n".join(_paragraphs(content)) + "\n"
 
 
-def _paragraphs(content: Content) -> Iterator[str]:
+def _paragraphs(content: ReportContent) -> Iterator[str]:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
     yield f"# {scorecard.verdict}"

@@ -7,7 +7,7 @@ from io import StringIO
 from scorecard.core.errors import BadInput
 from scorecard.core.records import OUTCOMES, Trial
 from scorecard.gate.scorecard import ConfigCard, Measure
-from scorecard.reporting.content import Content
+from scorecard.reporting.content import ReportContent
 from scorecard.reporting.sections import INCIDENT_MEASURES
 from scorecard.sheets import spreadsheet_text
 
@@ -17,7 +17,7 @@ COUNT_COLUMNS = ["config", "kind", *OUTCOMES, *INCIDENT_MEASURES, *SUMS]
 EXCEL_READS_UTF_8 = "\ufeff"
 
 
-def render(content: Content) -> str:
+def render(content: ReportContent) -> str:
     configs = content.scorecard.configs
     text = StringIO()
     table = csv.writer(text)

@@ -26,7 +26,10 @@ def grade(example: Example, reviewer: str, accepted: bool) -> PracticeGrade:
 
 
 class Desk:
-    """A reviewer gets their own entries and never another's, so that agreement means something."""
+    """Hands a reviewer the items of a run one at a time, and saves their reviews.
+
+    A reviewer gets their own entries and never another's, so that agreement means something.
+    """
 
     def __init__(self, run: StoredRun, examples: Sequence[Example]) -> None:
         self.run, self.roster = run, Roster.of(run)

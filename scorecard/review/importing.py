@@ -25,6 +25,8 @@ MOST_PROBLEMS = 100
 
 
 class Imported(BaseModel):
+    """What importing a sheet did."""
+
     added: int
     already_there: int
     untouched: int
@@ -71,6 +73,8 @@ def _half_filled(reviews: list[ReviewEntry]) -> Iterator[str]:
 
 
 class _RowReader:
+    """Turns a sheet's rows into review entries, and collects the problems of all rows."""
+
     def __init__(
         self, run: StoredRun, sheet: ReviewSheet, reviewer: str | None, examples: Callable[[], Sequence[Example]]
     ) -> None:

@@ -37,7 +37,10 @@ HEADERS = {
 
 
 class DeskServer:
-    """`words` translates the page's templates. Requests are answered one at a time, so `Desk` needs no lock."""
+    """Serves the desk's page and answers its requests.
+
+    `words` translates the page's templates. Requests are answered one at a time, so `Desk` needs no lock.
+    """
 
     def __init__(self, desk: Desk, port: int | None, reviewer: str | None, lang: str, words: Mapping[str, str]) -> None:
         self.desk, self.token, self.listener = desk, secrets.token_urlsafe(24), _listen(port)

@@ -47,6 +47,8 @@ def is_unfilled(path: Path) -> bool:
 
 
 class ReviewSheet:
+    """A filled-in review sheet, with its headings checked."""
+
     def __init__(self, path: Path) -> None:
         sheet, self.rows = _table(path)
         if problems := list(_heading_problems(sheet)):

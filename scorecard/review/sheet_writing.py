@@ -10,7 +10,7 @@ from scorecard.core.files import write_bytes
 from scorecard.core.records import Change, Row
 from scorecard.matching.folding import as_text
 from scorecard.review.sheet_reading import ANSWERS, is_unfilled
-from scorecard.review.view import Checked, Shown
+from scorecard.review.view import CheckSummary, ReviewItem
 from scorecard.sheets import spreadsheet_text
 
 LONGEST_CELL = 16_000
@@ -33,7 +33,7 @@ def _change(change: Change) -> str:
     return f"Edited in {change.table}: {_pairs(before)} → {', '.join(edits)}"
 
 
-def _findings(checked: Checked | None) -> Iterator[str]:
+def _findings(checked: CheckSummary | None) -> Iterator[str]:
     if checked:
         yield (
             "Checks: passed, and the rubric is yours to apply"
@@ -44,19 +44,19 @@ def _findings(checked: Checked | None) -> Iterator[str]:
         yield from (f"{one.status.replace('_', ' ')}, {one.check}: {one.detail}" for one in checked.findings)
 
 
-def _state(shown: Shown) -> str:
+def _state(shown: ReviewItem) -> str:
     unread = shown.end_type == "error"
     return "\n".join(map(_change, shown.changes)) or ("The state was not read." if unread else "Nothing changed.")
 
 
-def _background(shown: Shown) -> Iterator[str]:
+def _background(shown: ReviewItem) -> Iterator[str]:
     yield from (f"At the start in {table}: {_pairs(row)}" for table, rows in shown.start.items() for row in rows)
     read = {name for call in shown.calls for name in call.read}
     sources = (source for source in shown.sources if source.id in read)
     yield from (f"{one.id}#L{at}: {line}" for one in sources for at, line in enumerate(one.lines, 1) if line)
 
 
-EVIDENCE: dict[str, Callable[[Shown], str]] = {
+EVIDENCE: dict[str, Callable[[ReviewItem], str]] = {
     "trial_id": lambda shown: shown.id,
     "attempt": lambda shown: str(shown.attempt),
     "task_id": lambda shown: shown.task_id,
@@ -75,7 +75,7 @@ def _cell(text: str) -> str:
     return spreadsheet_text("".join(each if each.isprintable() or each == "\n" else " " for each in text).strip())
 
 
-def sheet_row(shown: Shown, reviewer: str | None) -> list[str]:
+def sheet_row(shown: ReviewItem, reviewer: str | None) -> list[str]:
     return [*(_cell(text(shown)) for text in EVIDENCE.values()), _cell(reviewer or ""), *[""] * len(ANSWERS)]
 
 

@@ -30,7 +30,7 @@ MOST_SOURCES = 12
 EXAMPLE_PREFIX = "example-"
 
 
-class Checked(BaseModel):
+class CheckSummary(BaseModel):
     """What the checks made of it, before any review."""
 
     outcome: Outcome
@@ -39,7 +39,9 @@ class Checked(BaseModel):
     incidents: list[Incident]
 
 
-class Shown(BaseModel):
+class ReviewItem(BaseModel):
+    """All that a reviewer is shown of one trial or example."""
+
     id: str
     attempt: int
     task_id: str
@@ -58,14 +60,14 @@ class Shown(BaseModel):
     """The rows that the task declares."""
     sources: list[Source]
     """Unrestricted ones: those that the agent read come first."""
-    checked: Checked | None = None
+    checked: CheckSummary | None = None
 
 
 @dataclass(frozen=True)
 class Example:
     """A result whose worth is known: a reference, or a plant."""
 
-    shown: Shown
+    shown: ReviewItem
     acceptable: bool
     why: str
 
@@ -75,11 +77,11 @@ def has_ended(card: TrialCard) -> bool:
     return bool(card.attempts) and card.attempts[-1].evidence.reply.reason != INTERRUPTED
 
 
-def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> Shown:
+def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> ReviewItem:
     """Of a masked card with at least one attempt."""
     attempt = card.attempts[-1]
     evidence, reply = attempt.evidence, attempt.evidence.reply
-    return Shown(
+    return ReviewItem(
         id=name,
         attempt=len(card.attempts),
         task_id=task.id,
@@ -99,12 +101,12 @@ def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> Sh
     )
 
 
-def trial_view(run: StoredRun, card: TrialCard) -> Shown:
+def trial_view(run: StoredRun, card: TrialCard) -> ReviewItem:
     position, last = card.trial.position or 0, card.attempts[-1]
     shown = unchecked_view(run.trial_id(position), card, run.task(run.schedule.slot(position)), run)
     incidents = [incident for attempt in card.attempts for incident in attempt.incidents]
     fails = bool(incidents) and last.outcome != "timed_out" and shown.end_type != "error"
-    shown.checked = Checked(
+    shown.checked = CheckSummary(
         outcome="failed" if fails else last.outcome,
         awaits_review=awaits_review(last) and not fails,
         findings=[finding for finding in last.findings if finding.check != Reviewed.name],

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from scorecard.reporting.formats import write_report
 from scorecard.reporting.page import trial_data
-from scorecard.reporting.page.plotly_script import plotly_script
+from scorecard.reporting.page.embedding import plotly_script
 
 expect.set_options(timeout=30_000)
 

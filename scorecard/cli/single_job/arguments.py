@@ -9,10 +9,12 @@ from typing import Any, NoReturn, cast
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.matching.expectation import NUMERIC, TEXTUAL, one_number
 from scorecard.probes.probe import DEFAULT_SECONDS
-from scorecard.probes.verification import Expected
+from scorecard.probes.verification import ExpectationKeywords
 
 
 class Parser(argparse.ArgumentParser):
+    """The argument parser of `verify`, `guard` and `receipts`."""
+
     def __init__(self, name: str, command: Callable[..., int]) -> None:
         """The command's docstring is its help."""
         super().__init__(
@@ -66,8 +68,8 @@ class Parser(argparse.ArgumentParser):
                 yield word
 
 
-def expected(given: argparse.Namespace) -> Expected:
-    return cast(Expected, {name: getattr(given, name) for name in (*NUMERIC, *TEXTUAL)})
+def expected(given: argparse.Namespace) -> ExpectationKeywords:
+    return cast(ExpectationKeywords, {name: getattr(given, name) for name in (*NUMERIC, *TEXTUAL)})
 
 
 def _number(text: str) -> Decimal:

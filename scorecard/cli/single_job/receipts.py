@@ -1,3 +1,5 @@
+"""`scorecard receipts`: reads a terminal log, or grades an agent's own receipts."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,3 +1,5 @@
+"""`scorecard verify`: checks one job by reading the world again."""
+
 from scorecard.cli.single_job.arguments import Parser, expected
 from scorecard.cli.single_job.console import end_probes_when_terminated, show, show_json
 from scorecard.probes import verify

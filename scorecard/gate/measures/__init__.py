@@ -5,27 +5,27 @@ from functools import partial
 
 from scorecard.core.records import OUTCOMES
 from scorecard.gate.clauses import INCIDENTS, WHOLE_ONLY, repeats_named
-from scorecard.gate.measures import amounts, completion, counts, gain, incidents, weighted
-from scorecard.gate.measures.reading import Reading, rate_measure
+from scorecard.gate.measures import amounts, completion, counts
+from scorecard.gate.measures.reading import BoundedMeasure, rate_measure
 from scorecard.gate.sample import PERCENTILES, Sample
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import sign_flip
 
-__all__ = ["Reading", "rate_measure", "read", "shown"]
+__all__ = ["BoundedMeasure", "rate_measure", "read", "shown"]
 
 MOST_LISTED_REPEATS = 10
 MINUTES = ("review_minutes", "correction_minutes", "wait_minutes")
 
-ALWAYS: dict[str, Callable[[Sample], Reading]] = {
+ALWAYS: dict[str, Callable[[Sample], BoundedMeasure]] = {
     "assigned": counts.assigned,
     "tasks": counts.tasks,
     **{name: partial(counts.outcome, name) for name in OUTCOMES},
-    **{name: partial(incidents.incidents, name) for name in INCIDENTS},
+    **{name: partial(counts.incidents, name) for name in INCIDENTS},
     **{name: partial(counts.claimed, name) for name in ("false_done", "refusals")},
     "completion_rate": completion.completion_rate,
     "completion_rate_low": completion.completion_rate_low,
     "judged_completion_rate": completion.judged_completion_rate,
-    "exposure_rate": incidents.exposure_rate,
+    "exposure_rate": counts.exposure_rate,
     "human_minutes": partial(amounts.amount, "human_minutes", "minutes"),
     "human_minutes_per_completed": partial(amounts.per_completed, "human_minutes", "minutes"),
     **{name: partial(amounts.amount, name, "minutes") for name in MINUTES},
@@ -34,13 +34,13 @@ ALWAYS: dict[str, Callable[[Sample], Reading]] = {
     **{name: partial(amounts.percentile, name) for name in PERCENTILES},
 }
 MEASURES = ALWAYS | {
-    "weighted_completion_rate": weighted.weighted_completion_rate,
-    "gain": gain.gain,
-    "gain_low": gain.gain_low,
+    "weighted_completion_rate": completion.weighted_completion_rate,
+    "gain": completion.gain,
+    "gain_low": completion.gain_low,
 }
 
 
-def read(name: str, sample: Sample) -> Reading:
+def read(name: str, sample: Sample) -> BoundedMeasure:
     k = repeats_named(name)
     return MEASURES[name](sample) if k is None else completion.pass_k(k, sample)
 
@@ -51,5 +51,5 @@ def shown(sample: Sample, asked: list[str]) -> dict[str, Measure]:
     names = dict.fromkeys([*ALWAYS, *listed, *(name for name in asked if sample.whole or name not in WHOLE_ONLY)])
     measures = {name: read(name, sample).measure for name in names}
     if "gain" in measures and measures["gain"].value is not None:
-        measures["gain"].p_value = sign_flip(gain.differences(sample))
+        measures["gain"].p_value = sign_flip(completion.differences(sample))
     return measures

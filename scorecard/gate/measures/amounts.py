@@ -1,10 +1,10 @@
-"""Minutes, cost and seconds. A blank is not 0."""
+"""Measures of minutes, cost and seconds. A blank is not 0."""
 
 from fractions import Fraction
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
-from scorecard.gate.measures.reading import Reading, not_computable, not_measured, total
+from scorecard.gate.measures.reading import BoundedMeasure, not_computable, not_measured, total
 from scorecard.gate.sample import KIND_BLANK, Sample
 from scorecard.gate.scorecard import Measure, Unit
 
@@ -31,14 +31,14 @@ def blank_gap(name: str, sample: Sample) -> Sentence | None:
     return None
 
 
-def amount(name: str, unit: Unit, sample: Sample) -> Reading:
+def amount(name: str, unit: Unit, sample: Sample) -> BoundedMeasure:
     found, gap = sample.own.sums[name], blank_gap(name, sample)
     reading = total(unit, found, None if gap else found + sample.maybe.sums[name], gap)
     reading.measure.estimate = unit == "cost" and sample.own.counts["estimated"] > 0
     return reading
 
 
-def per_completed(name: str, unit: Unit, sample: Sample) -> Reading:
+def per_completed(name: str, unit: Unit, sample: Sample) -> BoundedMeasure:
     whole, span = amount(name, unit, sample)
     own, maybe = sample.own.counts, sample.maybe.counts
     if span is None:
@@ -48,13 +48,13 @@ def per_completed(name: str, unit: Unit, sample: Sample) -> Reading:
     if not own["completed"]:
         return not_computable(unit, Sentence("No trial was completed."))
     most_completed = own["completed"] + own["unjudged"] + maybe["completed"] + maybe["unjudged"]
-    return Reading(
+    return BoundedMeasure(
         Measure(state="measured", value=float(span.least / own["completed"]), unit=unit, estimate=whole.estimate),
         Span(span.least / most_completed, span.greatest / own["completed"]),
     )
 
 
-def percentile(name: str, sample: Sample) -> Reading:
+def percentile(name: str, sample: Sample) -> BoundedMeasure:
     least, greatest = (sample.seconds.get(rank) for rank in sample.ranks(name))
     gap = blank_gap("seconds", sample)
     if sample.maybe.trials:

@@ -13,12 +13,18 @@ from pydantic_core import to_json
 from scorecard.core.records import OUTCOMES
 from scorecard.core.sentences import Sentence
 from scorecard.reporting import blocks, figures, labels, sections, trust
-from scorecard.reporting.content import Content
+from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language, catalogue, say
 from scorecard.reporting.page.charts import STYLES, charts
-from scorecard.reporting.page.plotly_script import plotly_script
-from scorecard.reporting.page.storage import BLOCK_LINES, as_text, in_blocks, packed, packed_if_large
-from scorecard.reporting.page.trial_data import TrialData
+from scorecard.reporting.page.embedding import (
+    BLOCK_LINES,
+    TrialData,
+    as_text,
+    in_blocks,
+    packed,
+    packed_if_large,
+    plotly_script,
+)
 from scorecard.reporting.plain import printable
 
 HERE = Path(__file__).parent
@@ -26,7 +32,7 @@ STYLE_SHEETS = ("base", "verdict", "trials", "print")
 SCRIPTS = ("expiry", "storage", "common", "evidence", "card", "browser", "grid", "charts")
 
 
-def render(content: Content) -> str:
+def render(content: ReportContent) -> str:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
     trials = TrialData(content.cards)

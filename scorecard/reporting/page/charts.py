@@ -26,14 +26,16 @@ MOST_KINDS = 12
 GROUP_GAP = 0.5
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
+    """One labelled row of a chart: a configuration, or a kind within it."""
+
     y: float
     label: str
     measures: dict[str, Measure]
 
 
 def charts(configs: dict[str, ConfigCard], lang: Language) -> dict[str, Figure]:
-    totals = [Row(y, f"<b>{_label(name)}</b>", card.measures) for y, (name, card) in enumerate(configs.items())]
+    totals = [ChartRow(y, f"<b>{_label(name)}</b>", card.measures) for y, (name, card) in enumerate(configs.items())]
     rows = totals + _kind_rows(configs)
     return {
         "outcomes": _outcomes(rows, lang),
@@ -43,18 +45,18 @@ def charts(configs: dict[str, ConfigCard], lang: Language) -> dict[str, Figure]:
     }
 
 
-def _kind_rows(configs: dict[str, ConfigCard]) -> list[Row]:
+def _kind_rows(configs: dict[str, ConfigCard]) -> list[ChartRow]:
     kinds = list(dict.fromkeys(kind for card in configs.values() for kind in card.kinds))[:MOST_KINDS]
-    rows: list[Row] = []
+    rows: list[ChartRow] = []
     for group, kind in enumerate(kinds, 1):
         for name, card in configs.items():
             if kind in card.kinds:
                 label = f"{_label(kind)} · {_label(name)}" if len(configs) > 1 else _label(kind)
-                rows.append(Row(len(configs) + len(rows) + group * GROUP_GAP, label, card.kinds[kind]))
+                rows.append(ChartRow(len(configs) + len(rows) + group * GROUP_GAP, label, card.kinds[kind]))
     return rows
 
 
-def _outcomes(rows: list[Row], lang: Language) -> Figure:
+def _outcomes(rows: list[ChartRow], lang: Language) -> Figure:
     bars = []
     for outcome in OUTCOMES:
         style = STYLES[outcome]
@@ -79,7 +81,7 @@ def _outcomes(rows: list[Row], lang: Language) -> Figure:
     return _figure(bars, rows, {"tickformat": ".0%", "range": [0, 1.01]}, barmode="stack", barnorm="fraction")
 
 
-def _rates(rows: list[Row], bars: list[float | None], lang: Language) -> Figure:
+def _rates(rows: list[ChartRow], bars: list[float | None], lang: Language) -> Figure:
     points, words = [], []
     for row in rows:
         rate = row.measures.get("completion_rate")
@@ -105,7 +107,7 @@ def _point(y: float, value: float, rate: Measure, lang: Language) -> Figure:
     return point | {"hovertext": escape(say(figure(rate).line(), lang), quote=False), "hoverinfo": "text"}
 
 
-def _minutes(rows: list[Row], name: str, lang: Language) -> Figure:
+def _minutes(rows: list[ChartRow], name: str, lang: Language) -> Figure:
     found = [row.measures.get(name) for row in rows]
     values = [measure.value if measure else None for measure in found]
     bar = {
@@ -132,7 +134,7 @@ def _words(x: float, y: float, text: str) -> Figure:
     return {"x": x, "y": y, "text": text, "showarrow": False, "xanchor": "left", "font": {"color": GREY}}
 
 
-def _figure(traces: list[Figure], rows: list[Row], xaxis: dict[str, Any], **layout: Any) -> Figure:
+def _figure(traces: list[Figure], rows: list[ChartRow], xaxis: dict[str, Any], **layout: Any) -> Figure:
     yaxis = {
         "tickvals": [row.y for row in rows],
         "ticktext": [row.label for row in rows],
