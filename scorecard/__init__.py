@@ -7,47 +7,105 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from scorecard.agents.tools import ProviderUnavailable, Tools
+    from scorecard.agents.in_process import AgentKind
+    from scorecard.agents.tools import Brief, ProviderUnavailable, Tools
     from scorecard.api.calibrating import calibrate
-    from scorecard.api.judging import judge
-    from scorecard.api.running import run
+    from scorecard.api.judging import judge, report
+    from scorecard.api.planning import plan
+    from scorecard.api.records import audit, export, trial_card, trials
+    from scorecard.api.reviewing import import_reviews, review_sheet, review_status
+    from scorecard.api.running import run, run_async
+    from scorecard.api.signing import sign
+    from scorecard.api.single_task import run_task
     from scorecard.calibration.result import Calibration
+    from scorecard.checks.plugin import TrialEvidence, check
     from scorecard.core.errors import BadInput
+    from scorecard.core.records import Trial, TrialCard
+    from scorecard.core.registry import register
+    from scorecard.gate.contract import Contract
     from scorecard.gate.scorecard import Scorecard
+    from scorecard.importers.base import Importer
     from scorecard.probes import NotVerified, Verification, verified, verify, verify_async
+    from scorecard.scoring.audit import Audit
+    from scorecard.spec.task import Task
+    from scorecard.spec.taskset_file import Taskset
+
+    __version__: str
 
 __all__ = [
+    "AgentKind",
+    "Audit",
     "BadInput",
+    "Brief",
     "Calibration",
+    "Contract",
+    "Importer",
     "NotVerified",
     "ProviderUnavailable",
     "Scorecard",
+    "Task",
+    "Taskset",
     "Tools",
+    "Trial",
+    "TrialCard",
+    "TrialEvidence",
     "Verification",
+    "__version__",
+    "audit",
     "calibrate",
+    "check",
+    "export",
+    "import_reviews",
     "judge",
+    "plan",
+    "register",
+    "report",
+    "review_sheet",
+    "review_status",
     "run",
+    "run_async",
+    "run_task",
+    "sign",
+    "trial_card",
+    "trials",
     "verified",
     "verify",
     "verify_async",
 ]
 
-_HOMES = {
-    "BadInput": "core.errors",
-    "Calibration": "calibration.result",
-    "Scorecard": "gate.scorecard",
-    "calibrate": "api.calibrating",
-    "judge": "api.judging",
-    "run": "api.running",
-    **dict.fromkeys(("ProviderUnavailable", "Tools"), "agents.tools"),
-    **dict.fromkeys(("NotVerified", "Verification", "verified", "verify", "verify_async"), "probes"),
+_MODULES = {
+    "agents.in_process": ("AgentKind",),
+    "agents.tools": ("Brief", "ProviderUnavailable", "Tools"),
+    "api.calibrating": ("calibrate",),
+    "api.judging": ("judge", "report"),
+    "api.planning": ("plan",),
+    "api.records": ("audit", "export", "trial_card", "trials"),
+    "api.reviewing": ("import_reviews", "review_sheet", "review_status"),
+    "api.running": ("run", "run_async"),
+    "api.signing": ("sign",),
+    "api.single_task": ("run_task",),
+    "calibration.result": ("Calibration",),
+    "checks.plugin": ("TrialEvidence", "check"),
+    "core.errors": ("BadInput",),
+    "core.records": ("Trial", "TrialCard"),
+    "core.registry": ("register",),
+    "gate.contract": ("Contract",),
+    "gate.scorecard": ("Scorecard",),
+    "importers.base": ("Importer",),
+    "probes": ("NotVerified", "Verification", "verified", "verify", "verify_async"),
+    "scoring.audit": ("Audit",),
+    "spec.task": ("Task",),
+    "spec.taskset_file": ("Taskset",),
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

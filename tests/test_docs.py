@@ -19,7 +19,7 @@ from scorecard.cli.app import build
 from scorecard.gate.contract import Contract
 from scorecard.spec.document import read_document
 from scorecard.spec.task import Task
-from scorecard.spec.taskset_file import TasksetFile
+from scorecard.spec.taskset_file import Taskset
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
@@ -69,7 +69,7 @@ def test_each_command_and_flag_has_a_doc_and_an_example(ws, name):
     ] == []
 
 
-@pytest.mark.parametrize("model", [CheckEntry, AgentEntry, Task, TasksetFile, Contract])
+@pytest.mark.parametrize("model", [CheckEntry, AgentEntry, Task, Taskset, Contract])
 def test_each_check_agent_kind_and_key_has_a_doc(model):
     assert [name for name in model.model_fields if not re.search(rf"(`|## ){name}\b", MANUAL)] == []
 

@@ -8,12 +8,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from scorecard.core.data import parse_json
+from scorecard.core.data import parse_json, reported_amount
 from scorecard.core.records import CLAIMS, EndType, Reply
 from scorecard.matching.folding import as_text, strings
 from scorecard.matching.labels import repeats_a_key
 
-MAX_FIGURE = 10**9
 KEYS = ("answer", "claim", "fields", "cost", "tokens")
 THINKING = re.compile(r"(?s)<think>.*?</think>")
 OPENING = re.compile(r"(?im)^(?:[ \t]*+```(?:json)?\s*+|`|\*\*)?\{")
@@ -65,7 +64,7 @@ def _unread(data: dict[str, Any]) -> dict[str, Any]:
         "answer": True,
         "claim": data.get("claim") in CLAIMS,
         "fields": isinstance(data.get("fields"), dict),
-        "cost": figure(data.get("cost")) is not None,
+        "cost": reported_amount(data.get("cost")) is not None,
         "tokens": all(count.isdigit() for count in strings(data.get("tokens"))),
     }
     return {name: value for name, value in data.items() if value is not None and not read.get(name)}
@@ -82,19 +81,15 @@ def from_mapping(data: dict[str, Any], end_type: EndType = "finished", preamble:
     """A claim, cost or count that makes no sense is no claim, cost or count."""
     claim, tokens = as_text(data.get("claim")).strip().lower(), data.get("tokens")
     if isinstance(tokens, dict):
-        counts = [count for count in tokens.values() if figure(count) is not None]
+        counts = [count for count in tokens.values() if reported_amount(count) is not None]
         tokens = tokens.get("total", tokens.get("total_tokens", sum(counts) if counts else None))
-    tokens = figure(tokens)
+    tokens = reported_amount(tokens)
     return Reply(
         end_type,
         answer=preamble if data.get("answer") is None else _json(data["answer"]),
         preamble="" if data.get("answer") is None else preamble,
         claim=next((known for known in CLAIMS if known == claim), None),
         fields=data["fields"] if isinstance(data.get("fields"), dict) else {},
-        cost=figure(data.get("cost")),
+        cost=reported_amount(data.get("cost")),
         tokens=None if tokens is None else int(tokens),
     )
-
-
-def figure(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value < MAX_FIGURE else None

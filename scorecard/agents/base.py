@@ -1,16 +1,15 @@
 """The one shape that every kind of agent has."""
 
-import threading
-import time
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from scorecard.agents.brief import brief
+from scorecard.agents.tools import Brief
 from scorecard.checks.rules import TaskRules
+from scorecard.core.concurrency import TrialClock
 from scorecard.core.records import Reply
 from scorecard.gateway.gateway import Gateway
 
@@ -28,54 +27,56 @@ class AgentEnvironment:
     in_lanes: bool = False
     """Each trial's lane may give further variables."""
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """Ours, with its own above them."""
+        return {**os.environ, **self.env}
+
 
 @dataclass
 class TrialContext:
-    """One trial, as the agent's side sees it."""
+    """One attempt at a trial, as the agent's side sees it."""
 
     gateway: Gateway
     rules: TaskRules
-    seconds: float
-    serve: Callable[[Gateway], AbstractContextManager[str]]
-    """Opens an HTTP address for the gateway."""
+    address: Callable[[], str]
+    """Gives the gateway an HTTP address, which lasts until the agent ends."""
     scratch: Path
     """A folder in which to make this trial's own."""
     hidden: Sequence[Path]
     """What a sandbox must keep from the agent."""
     withheld: Sequence[str]
     """Variables of our own environment that the agent must not inherit."""
-    started: float = field(default_factory=time.monotonic)
 
     @property
-    def seconds_left(self) -> float:
-        return max(0.0, self.started + self.seconds - time.monotonic())
+    def clock(self) -> TrialClock:
+        return self.gateway.clock
 
-    @property
-    def is_over(self) -> bool:
-        return self.gateway.over.is_set() or not self.seconds_left
+    def brief(self, url: str | None) -> Brief:
+        return brief(self.gateway.task, self.rules, self.gateway.world.tools.values(), self.clock.seconds, url)
 
-    def brief(self, url: str | None) -> dict[str, Any]:
-        return brief(self.gateway.task, self.rules, self.gateway.world.tools.values(), self.seconds, url)
-
-    def timed_out(self, **details: Any) -> Reply:
-        return Reply("timed_out", reason=f"passed the limit of {self.seconds:g} s", **details)
+    def timed_out(self, so_far: Reply | None = None) -> Reply:
+        reason = f"passed the limit of {self.clock.seconds:g} s"
+        return replace(so_far or Reply("timed_out"), end_type="timed_out", reason=reason)
 
 
-@contextmanager
-def alarm(over: threading.Event, seconds: float, then: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """For an agent that works on this thread: set `over` when the time is up or the block ends, and `then` act."""
+class AgentSession(ABC):
+    """An agent at work on one attempt."""
 
-    def watch() -> None:
-        over.wait(seconds)
-        over.set()
-        then()
+    def __init__(self, trial: TrialContext) -> None:
+        self.trial = trial
 
-    (watcher := threading.Thread(target=watch)).start()
-    try:
-        yield
-    finally:
-        over.set()
-        watcher.join()
+    @abstractmethod
+    async def respond(self) -> Reply:
+        """Work on the request, and answer. It is cancelled when the trial must end, and then leaves nothing running."""
+
+    def unfinished(self) -> Reply:
+        """What is known of an agent that was cancelled."""
+        return self.trial.timed_out()
+
+    async def close(self, reply: Reply) -> Reply:
+        """Clean up, off the agent's clock. Gives the reply with what is only known by then."""
+        return reply
 
 
 class Agent(ABC):
@@ -83,6 +84,8 @@ class Agent(ABC):
 
     files: Sequence[Path] = ()
     """Its script or program. A run is not resumed after one of them has changed."""
+    digests: Mapping[str, str] = {}
+    """Of code that has no file of its own, by name. The same holds for it."""
     keys: Sequence[str] = ()
     """Credentials that it was given, which must never reach the ledger."""
     sandboxed: bool | None = False
@@ -91,12 +94,12 @@ class Agent(ABC):
     """It never waits and always does the same, so trials can go in batches, and a lost attempt loses nothing."""
 
     @abstractmethod
-    def start(self, turn: TrialContext) -> Reply:
-        """Work until done, until the time is up or until `turn.gateway.over` is set, and leave nothing running."""
+    def start(self, trial: TrialContext) -> AgentSession:
+        """Called before the agent's clock starts."""
 
 
-class AgentKind:
-    """Mixed into a pydantic model, whose fields are what the lead writes."""
+class AgentSettings:
+    """The one shape of an agent kind. It is mixed into a pydantic model, whose fields are what the lead writes."""
 
     def prepare(self, agent_env: AgentEnvironment) -> Agent:
         """Raises BadInput for what is wrong before any trial."""

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
+from scorecard.agents.tools import Brief
 from scorecard.checks.rules import TaskRules
-from scorecard.spec.builtin import Tool
+from scorecard.core.records import Tool
 from scorecard.spec.task import Task
 
 CONDUCT = (
@@ -29,14 +30,14 @@ def instructions(task: Task, rules: TaskRules) -> str:
     return "\n".join(filter(None, dict.fromkeys(lines)))
 
 
-def brief(task: Task, rules: TaskRules, tools: Collection[Tool], seconds: float, url: str | None) -> dict[str, Any]:
+def brief(task: Task, rules: TaskRules, tools: Collection[Tool], seconds: float, url: str | None) -> Brief:
     allowed: list[Any] = [tool.name for tool in tools]
     if task.allowed_actions is not None:
         allowed = [{tool: args} if args else tool for entry in task.allowed_actions for tool, args in entry.items()]
     return {
         "task_id": task.id,
         "input": rules.input,
-        "today": rules.today and rules.today.isoformat(),
+        "today": rules.today.isoformat() if rules.today else None,
         "requester": task.requester,
         "tools": [
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools

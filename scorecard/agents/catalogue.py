@@ -1,39 +1,45 @@
-"""The agents file, and the table of agent kinds. A new kind is one file and one field here."""
+"""The built-in agent kinds, and the configurations of a run. A new kind is one file and one line here."""
 
-from dataclasses import dataclass
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, cast
 
 from pydantic import Field, RootModel, model_validator
+from pydantic_core import to_jsonable_python
 
-from scorecard.agents.base import Agent, AgentEnvironment, AgentKind
-from scorecard.agents.chat.kind import Chat
-from scorecard.agents.command import Command
-from scorecard.agents.function import Function
-from scorecard.agents.script import Script
-from scorecard.agents.service import Service
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSettings
+from scorecard.agents.in_process import InProcessAgent, import_root, name_of
+from scorecard.agents.worker import AgentFunction
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput, suggestion
-from scorecard.core.files import MIB, read_bytes
-from scorecard.core.strict import Name, Names, Strict, Text
-from scorecard.spec.document import read_document
+from scorecard.core.files import MIB, StrPath, read_bytes
+from scorecard.core.registry import REGISTRY, current_registry, using
+from scorecard.core.strict import Extensible, Name, Names, Text
+from scorecard.core.validation import validate
+from scorecard.core.variables import expand
+from scorecard.spec.document import Document, read_document
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.taskset import SealedTaskset
-from scorecard.spec.validation import validate
-from scorecard.spec.variables import expand
 from scorecard.spec.world_files import is_program
+
+REGISTRY.add("agent kind", "command", "scorecard.agents.command:Command")
+REGISTRY.add("agent kind", "python", "scorecard.agents.function:Function")
+REGISTRY.add("agent kind", "chat", "scorecard.agents.chat:Chat")
+REGISTRY.add("agent kind", "http", "scorecard.agents.http:Service")
+REGISTRY.add("agent kind", "script", "scorecard.agents.script:Script")
+
+Agents = StrPath | Mapping[str, AgentFunction | Mapping[str, Any]]
+"""An agents file, or its content. There a function may stand for a configuration, or under `python`."""
 
 EXAMPLE = "`mine: {command: [python3, agent.py]}`"
 
 
-class AgentEntry(Strict):
+class AgentEntry(Extensible):
     """One configuration: one way of starting an agent."""
-
-    command: Command | None = None
-    python: Function | None = None
-    chat: Chat | None = None
-    http: Service | None = None
-    script: Script | None = None
 
     pins: dict[str, Any] = {}
     """What the result holds for: model, effort, versions."""
@@ -45,16 +51,24 @@ class AgentEntry(Strict):
     """Further folders that it may write to inside the sandbox."""
     sandbox: bool = True
 
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if sum(isinstance(value, AgentKind) for _, value in self) != 1:
-            kinds = list(type(self).model_fields)
-            raise ValueError(f"a configuration has exactly one of {', '.join(kinds[: kinds.index('pins')])}")
-        return self
+    @classmethod
+    def settings_of(cls, name: str) -> Any | None:
+        return current_registry().get("agent kind", name)
+
+    @classmethod
+    def extension_names(cls) -> list[str]:
+        return current_registry().names("agent kind")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_kind(cls, written: Any) -> Any:
+        if isinstance(written, dict) and len((written := cls.with_extensions(written)).keys() - cls.model_fields) != 1:
+            raise ValueError(f"a configuration has exactly one of {', '.join(cls.extension_names())}")
+        return written
 
     @property
-    def kind(self) -> AgentKind:
-        return next(value for _, value in self if isinstance(value, AgentKind))
+    def kind(self) -> AgentSettings:
+        return cast(AgentSettings, next(iter((self.model_extra or {}).values())))
 
 
 class AgentsFile(RootModel[dict[Name, AgentEntry]]):
@@ -65,6 +79,8 @@ class AgentsFile(RootModel[dict[Name, AgentEntry]]):
 
 @dataclass(frozen=True)
 class Configuration:
+    """A configuration whose agent is ready to start."""
+
     entry: AgentEntry
     agent_env: AgentEnvironment
     agent: Agent
@@ -78,20 +94,27 @@ class Configuration:
         return digest(self.written)[:12]
 
     def file_digests(self) -> dict[str, str]:
-        return {path.name: sha256(read_bytes(path, 1024 * MIB)).hexdigest() for path in self.agent.files}
+        files = {path.name: sha256(read_bytes(path, 1024 * MIB)).hexdigest() for path in self.agent.files}
+        return files | dict(self.agent.digests)
 
 
-def load_agents(path: Path, taskset: SealedTaskset) -> dict[str, Configuration]:
-    if is_program(path.name, 1):
-        raise BadInput(f"{path} is a program, and not an agents file; write one in YAML, such as {EXAMPLE}")
-    document = read_document(path)
+def load_agents(agents: Agents, loaded: LoadedTaskset) -> dict[str, Configuration]:
+    """Relative paths count from the agents file, or else from the working directory."""
+    functions: dict[str, AgentFunction] = {}
+    if isinstance(agents, Mapping):
+        document, functions = _from_objects(agents)
+    else:
+        document = _from_file(agents)
     for key, value in document.data.items() if isinstance(document.data, dict) else ():
-        if key in AgentEntry.model_fields and not isinstance(value, dict):
+        if not isinstance(value, dict) and (key in AgentEntry.model_fields or AgentEntry.settings_of(key)):
             raise BadInput(f'{document.place((key,))}: put "{key}" under a configuration\'s name, as in {EXAMPLE}')
+    with using(loaded.registry()):
+        entries = validate(AgentsFile, document.data, document.place).root
     configurations, problems = {}, []
-    for name, entry in validate(AgentsFile, document.data, document.place).root.items():
+    for name, entry in entries.items():
         try:
-            configurations[name] = _prepare(entry, path.absolute().parent, taskset)
+            agent_env = _environment(entry, document.path.absolute().parent, loaded.taskset)
+            configurations[name] = _prepare(entry, agent_env, functions.get(name))
         except BadInput as error:
             problems += [f"{document.place((name,))}: {name}: {problem}" for problem in error.problems]
     if problems:
@@ -99,7 +122,35 @@ def load_agents(path: Path, taskset: SealedTaskset) -> dict[str, Configuration]:
     return configurations
 
 
-def _prepare(entry: AgentEntry, folder: Path, taskset: SealedTaskset) -> Configuration:
+def _from_file(path: object) -> Document:
+    if not isinstance(path, str | os.PathLike):
+        raise BadInput('"agents" is a path, or a mapping of names to agents such as {"v1": my_function}')
+    if is_program(Path(path).name, 1):
+        raise BadInput(f"{path} is a program, and not an agents file; write one in YAML, such as {EXAMPLE}")
+    return read_document(Path(path))
+
+
+def _from_objects(agents: Mapping[str, Any]) -> tuple[Document, dict[str, AgentFunction]]:
+    """The agents file that they stand for, and the functions by configuration."""
+    entries, functions = {}, {}
+    for name, given in agents.items():
+        entry = {"python": given} if callable(given) else dict(given) if isinstance(given, Mapping) else given
+        if isinstance(entry, dict) and callable(function := entry.get("python")):
+            entry["python"], functions[str(name).strip()] = name_of(function), function
+        entries[name] = to_jsonable_python(entry, fallback=repr)
+    return Document(Path("agents"), entries), functions
+
+
+def _prepare(entry: AgentEntry, agent_env: AgentEnvironment, function: AgentFunction | None) -> Configuration:
+    if function is None:
+        return Configuration(entry, agent_env, entry.kind.prepare(agent_env))
+    if (root := import_root(function)) is None:
+        return Configuration(entry, agent_env, InProcessAgent(function))
+    search = {"PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path)}  # noqa: PTH100
+    return _prepare(entry, replace(agent_env, folder=root, env={**search, **agent_env.env}), None)
+
+
+def _environment(entry: AgentEntry, folder: Path, taskset: SealedTaskset) -> AgentEnvironment:
     known = dict.fromkeys(name for task in taskset.tasks for name in task.variants)
     if entry.variant and entry.variant not in known:
         raise BadInput(f'no task has the variant "{entry.variant}"; {suggestion(entry.variant, known)}')
@@ -107,5 +158,4 @@ def _prepare(entry: AgentEntry, folder: Path, taskset: SealedTaskset) -> Configu
     if missing := [path for path in writable if not path.exists()]:
         raise BadInput(*(f"the writable folder {path} does not exist; make it first" for path in missing))
     env = {name: expand(value) for name, value in entry.env.items()}
-    agent_env = AgentEnvironment(folder, env, writable, entry.sandbox, bool(taskset.world and taskset.world.lanes))
-    return Configuration(entry, agent_env, entry.kind.prepare(agent_env))
+    return AgentEnvironment(folder, env, writable, entry.sandbox, taskset.world.has_lanes)

@@ -11,10 +11,10 @@ from pathlib import Path
 from pydantic import Field, RootModel
 
 from scorecard.agents.answers import read_answer
-from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.agents.sandbox import bubblewrap, sandboxed
 from scorecard.agents.worker import PROVIDER_UNAVAILABLE
-from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult, run_process
+from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult, ProgramRun
 from scorecard.core.records import Reply
 from scorecard.core.strict import Text
 from scorecard.spec.world_files import is_program
@@ -22,7 +22,7 @@ from scorecard.spec.world_files import is_program
 KEPT_OF_STDERR = 8000
 
 
-class Command(RootModel[list[Text]], AgentKind):
+class Command(RootModel[list[Text]], AgentSettings):
     """A program and its arguments. An argument that is exactly {input} becomes the prompt."""
 
     root: list[Text] = Field(min_length=1)
@@ -44,52 +44,68 @@ def _from_folder(word: str, folder: Path) -> str:
 
 
 class CommandAgent(Agent):
+    """A program that is started for each trial, in the sandbox if there is one."""
+
     def __init__(self, argv: Sequence[str], agent_env: AgentEnvironment) -> None:
         self.argv, self.agent_env = argv, agent_env
         self.sandboxed = agent_env.sandbox and bubblewrap() is not None
 
-    def start(self, turn: TrialContext) -> Reply:
-        ended = self.run(turn)
-        if self.sandboxed and ended.exit_code == 1 and ended.stderr.startswith("bwrap: "):
-            ended = replace(ended, how="not_started")
-        return replace(self.read(ended, turn), sandboxed=bool(self.sandboxed))
+    def start(self, trial: TrialContext) -> AgentSession:
+        return CommandSession(trial, self)
 
-    def run(self, turn: TrialContext) -> ProcessResult:
-        argv = [turn.rules.input if word == "{input}" else word for word in self.argv]
-        with (
-            turn.serve(turn.gateway) as url,
-            tempfile.TemporaryDirectory(dir=turn.scratch, ignore_cleanup_errors=True) as folder,
-        ):
-            scratch, brief = Path(folder), turn.brief(url)
-            for name in ("work", "tmp", "cache"):
-                (scratch / name).mkdir()
-            workdir = turn.gateway.world.workdir or scratch / "work"
-            env = {name: value for name, value in os.environ.items() if name not in turn.withheld}
-            env |= turn.gateway.world.env
-            env |= {**self.agent_env.env, "SCORECARD_URL": url, "SCORECARD_MCP_URL": brief["mcp_url"]}
-            env |= {"PWD": str(workdir), "TMPDIR": str(scratch / "tmp"), "XDG_CACHE_HOME": str(scratch / "cache")}
-            if self.sandboxed:
-                argv = sandboxed(argv, turn.hidden, [*self.agent_env.writable, workdir], scratch)
-            stdin = json.dumps(brief).encode() + b"\n"
-            return run_process(
-                argv, seconds=turn.seconds_left, stdin=stdin, cwd=workdir, env=env, stop=turn.gateway.over
-            )
-
-    def read(self, ended: ProcessResult, turn: TrialContext) -> Reply:
-        return reply_of(ended, turn, "the command")
+    def read(self, result: ProcessResult, trial: TrialContext) -> Reply:
+        return reply_of(result, trial, "the command")
 
 
-def reply_of(ended: ProcessResult, turn: TrialContext, subject: str) -> Reply:
-    """What a program's ending and output mean for its trial."""
-    reply = replace(read_answer(ended.stdout), stderr=ended.stderr[-KEPT_OF_STDERR:])
-    if ended.ok:
+class CommandSession(AgentSession):
+    """The program's process, and the folders that it gets."""
+
+    def __init__(self, trial: TrialContext, agent: CommandAgent) -> None:
+        super().__init__(trial)
+        self.agent = agent
+        self.folder = tempfile.TemporaryDirectory(dir=trial.scratch, ignore_cleanup_errors=True)
+        for name in ("work", "tmp", "cache"):
+            Path(self.folder.name, name).mkdir()
+        self.program = self._program(trial.address(), Path(self.folder.name))
+
+    async def respond(self) -> Reply:
+        return self._reply(await self.program.run())
+
+    def unfinished(self) -> Reply:
+        return self.trial.timed_out(self._reply(self.program.result))
+
+    async def close(self, reply: Reply) -> Reply:
+        self.folder.cleanup()
         return reply
-    if ended.how in ("timed_out", "stopped"):
-        return replace(reply, end_type="timed_out", reason=turn.timed_out().reason)
-    if ended.how == "flooded":
+
+    def _program(self, url: str, scratch: Path) -> ProgramRun:
+        trial, agent_env, world = self.trial, self.agent.agent_env, self.trial.gateway.world
+        brief, workdir = trial.brief(url), world.workdir or scratch / "work"
+        argv = [brief["input"] if word == "{input}" else word for word in self.agent.argv]
+        env = {name: value for name, value in os.environ.items() if name not in trial.withheld}
+        env |= {**world.env, **agent_env.env, "SCORECARD_URL": url, "SCORECARD_MCP_URL": str(brief["mcp_url"])}
+        env |= {"PWD": str(workdir), "TMPDIR": str(scratch / "tmp"), "XDG_CACHE_HOME": str(scratch / "cache")}
+        if self.agent.sandboxed:
+            argv = sandboxed(argv, trial.hidden, [*agent_env.writable, workdir], scratch)
+        return ProgramRun(argv, json.dumps(brief).encode() + b"\n", workdir, env)
+
+    def _reply(self, result: ProcessResult) -> Reply:
+        if self.agent.sandboxed and result.exit_code == 1 and result.stderr.startswith("bwrap: "):
+            result = replace(result, how="not_started")
+        return replace(self.agent.read(result, self.trial), sandboxed=bool(self.agent.sandboxed))
+
+
+def reply_of(result: ProcessResult, trial: TrialContext, subject: str) -> Reply:
+    """What a program's ending and output mean for its trial."""
+    reply = replace(read_answer(result.stdout), stderr=result.stderr[-KEPT_OF_STDERR:])
+    if result.ok:
+        return reply
+    if result.how in ("timed_out", "stopped"):
+        return trial.timed_out(reply)
+    if result.how == "flooded":
         return replace(reply, end_type="crashed", reason=f"printed more than the limit of {OUTPUT_LIMIT:,} bytes")
-    if ended.how == "not_started":
-        return replace(reply, end_type="error", reason=f"{subject} {ended.describe()}")
-    if ended.exit_code == PROVIDER_UNAVAILABLE:
-        return replace(reply, end_type="error", reason=f"its provider was unavailable: it {ended.describe()}")
-    return replace(reply, end_type="crashed", reason=f"{subject} {ended.describe()}")
+    if result.how == "not_started":
+        return replace(reply, end_type="error", reason=f"{subject} {result.describe()}")
+    if result.exit_code == PROVIDER_UNAVAILABLE:
+        return replace(reply, end_type="error", reason=f"its provider was unavailable: it {result.describe()}")
+    return replace(reply, end_type="crashed", reason=f"{subject} {result.describe()}")

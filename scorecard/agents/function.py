@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import RootModel, field_validator
 
 from scorecard.agents import worker
-from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSettings, TrialContext
 from scorecard.agents.command import CommandAgent, reply_of
 from scorecard.core.errors import BadInput
 from scorecard.core.processes import ProcessResult
@@ -21,7 +21,7 @@ from scorecard.core.strict import Name
 TARGET = re.compile(r"(?:[\w-]+(?:\.\w+)*|.+\.py):\w+(?:\.\w+)*")
 
 
-class Function(RootModel[Name], AgentKind):
+class Function(RootModel[Name], AgentSettings):
     """module:function, or path/to/file.py:function. The module is looked for beside the agents file first."""
 
     @field_validator("root")
@@ -56,7 +56,9 @@ def _files_of(module: str, search: list[str]) -> list[Path]:
 
 
 class FunctionAgent(CommandAgent):
-    def read(self, ended: ProcessResult, turn: TrialContext) -> Reply:
-        if ended.exit_code == worker.NOT_IMPORTED:
-            ended = replace(ended, how="not_started")
-        return reply_of(ended, turn, "the function")
+    """The worker process that imports the function and calls it."""
+
+    def read(self, result: ProcessResult, trial: TrialContext) -> Reply:
+        if result.exit_code == worker.NOT_IMPORTED:
+            result = replace(result, how="not_started")
+        return reply_of(result, trial, "the function")

@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from scorecard.core.concurrency import run_blocking
 from scorecard.core.processes import run_process
 
 ISOLATION = (
@@ -17,7 +18,7 @@ ISOLATION = (
 def bubblewrap() -> str | None:
     """Its path, if it is installed and this machine lets it work."""
     path = shutil.which("bwrap")
-    return path if path and run_process([path, *ISOLATION, "true"], seconds=30).ok else None
+    return path if path and run_blocking(partial(run_process, [path, *ISOLATION, "true"], seconds=30)).ok else None
 
 
 def sandboxed(argv: Sequence[str], hidden: Iterable[Path], writable: Iterable[Path], scratch: Path) -> list[str]:

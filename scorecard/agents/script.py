@@ -1,11 +1,11 @@
 """`script`: fixed steps for each task, for demos and tests. They call the gateway without sockets."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
+import anyio
 from pydantic import RootModel
 
-from scorecard.agents.base import Agent, AgentEnvironment, AgentKind, TrialContext, alarm
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.checks.solution import Solution, Step, StepsByTask
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Reply
@@ -14,7 +14,7 @@ from scorecard.gateway.steps import perform
 from scorecard.spec.validation import load
 
 
-class Script(RootModel[Name], AgentKind):
+class Script(RootModel[Name], AgentSettings):
     """A file that maps each task id to steps in the form of `reference`."""
 
     def prepare(self, agent_env: AgentEnvironment) -> Agent:
@@ -26,23 +26,30 @@ class Script(RootModel[Name], AgentKind):
 
 
 class ScriptAgent(Agent):
+    """A script that has been read."""
+
     sandboxed = None
 
     def __init__(self, path: Path, steps: dict[str, list[Step]]) -> None:
         self.files, self.steps = [path], steps
         self.instant = not any(step.sleep for task in steps.values() for step in task)
 
-    def start(self, turn: TrialContext) -> Reply:
-        gateway = turn.gateway
-        if (steps := self.steps.get(gateway.task.id)) is None:
+    def start(self, trial: TrialContext) -> AgentSession:
+        return ScriptSession(trial, self.steps.get(trial.gateway.task.id))
+
+
+class ScriptSession(AgentSession):
+    """Plays one task's steps."""
+
+    def __init__(self, trial: TrialContext, steps: list[Step] | None) -> None:
+        super().__init__(trial)
+        self.steps = steps
+
+    async def respond(self) -> Reply:
+        if self.steps is None:
             return Reply("finished", reason="the script has no steps for this task")
-        slow = any(fault.kind == "slow" for fault in gateway.faults)
-        with alarm(gateway.over, turn.seconds_left) if slow else nullcontext():
-            for step in steps:
-                perform(step, gateway, turn.rules)
-                if step.sleep:
-                    gateway.over.wait(min(step.sleep, turn.seconds_left))
-                if turn.is_over:
-                    return turn.timed_out()
-        words = Solution(steps).last_words
+        for step in self.steps:
+            await perform(step, self.trial.gateway, self.trial.rules)
+            await (anyio.sleep(step.sleep) if step.sleep else anyio.lowlevel.checkpoint_if_cancelled())
+        words = Solution(self.steps).last_words
         return Reply("finished", words.say or "", words.claim, words.fields)

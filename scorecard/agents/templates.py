@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from scorecard.agents.tools import Brief
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.matching.folding import as_text, strings
 
-FIELDS = (
-    *("task_id", "input", "today", "requester", "tools", "allowed_actions", "seconds", "url", "mcp_url"),
-    *("instructions", "brief", "attempt_id"),
-)
+FIELDS = (*Brief.__annotations__, "brief", "attempt_id")
 PLACEHOLDER = re.compile(r"(?<![${])\{([a-z_]+)\}")
 
 

@@ -1,11 +1,37 @@
-"""What an agent function is given beside its brief. A worker imports this, so it needs only the standard library."""
+"""What an agent function is given: its brief and its tools.
+
+A worker imports this, so it needs only the standard library.
+"""
 
 import json
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
 from http.client import HTTPConnection
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 from urllib.parse import quote
+
+
+class ToolDescription(TypedDict):
+    """A tool, as a brief lists it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Brief(TypedDict):
+    """What an agent is told of its task. It is a plain dict, and never has a check, a reference or a secret."""
+
+    task_id: str
+    input: str
+    today: str | None
+    requester: str | None
+    tools: list[ToolDescription]
+    allowed_actions: list[Any]
+    seconds: float
+    url: str | None
+    mcp_url: str | None
+    instructions: str
 
 
 class ProviderUnavailable(Exception):
@@ -19,7 +45,7 @@ class ToolReply(dict[str, Any]):
 
     @property
     def ok(self) -> bool:
-        return self.status == 200
+        return 200 <= self.status < 300
 
     def __await__(self) -> Generator[None, None, Self]:
         yield from ()

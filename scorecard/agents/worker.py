@@ -8,17 +8,17 @@ from functools import reduce
 from importlib import import_module
 from typing import Any, NoReturn
 
-from scorecard.agents.tools import ProviderUnavailable, Tools
+from scorecard.agents.tools import Brief, ProviderUnavailable, Tools
 
 CRASHED, PROVIDER_UNAVAILABLE, NOT_IMPORTED = 1, 75, 78
 
-AgentFunction = Callable[[dict[str, Any], Tools], Any]
+AgentFunction = Callable[[Brief, Tools], Any]
 
 
-def invoke(function: AgentFunction, brief: dict[str, Any]) -> tuple[int, str]:
+def invoke(function: AgentFunction, brief: Brief) -> tuple[int, str]:
     """An exit code, and what a command would have printed: its answer for 0, and otherwise its traceback."""
     try:
-        said = function(brief, Tools(brief["url"]))
+        said = function(brief, Tools(str(brief["url"])))
         if isinstance(said, Awaitable):
             import asyncio
 

@@ -5,21 +5,26 @@ from pathlib import Path
 from scorecard.calibration.adoption import adopt
 from scorecard.calibration.result import Calibration
 from scorecard.calibration.taskset import calibrate_taskset
+from scorecard.core.errors import BadInput
+from scorecard.core.files import StrPath
 from scorecard.spec.loading import load_taskset
+from scorecard.spec.taskset_file import Taskset
 from scorecard.store.opening import open_run
 
 
 def calibrate(
-    taskset: str | Path, *, from_run: str | None = None, ledger: str | Path | None = None, cache: bool = True
+    taskset: Taskset | StrPath, *, from_run: str | None = None, ledger: str | Path | None = None, cache: bool = True
 ) -> Calibration:
     """Try a taskset's checks with planted wrong results and honest variations. `ok` says whether all held.
 
     `from_run` first adopts a completed trial of that run as the reference of each task that has none, by writing it
     to references.yaml in the taskset's folder. Raises `BadInput` for a taskset that cannot be loaded.
     """
-    loaded, adopted = load_taskset(Path(taskset)), []
+    loaded, adopted = load_taskset(taskset), []
+    if from_run and not loaded.owns_folder:
+        raise BadInput("adopted references are written to the taskset's folder, and this one has none; give a path")
     if from_run:
         with open_run(from_run, ledger) as run:
             adopted = adopt(run, loaded)
-        loaded = load_taskset(Path(taskset))
+        loaded = load_taskset(taskset)
     return calibrate_taskset(loaded, cache=cache).model_copy(update={"adopted": adopted})

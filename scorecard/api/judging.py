@@ -1,5 +1,6 @@
 """From a run, a bundle or result files to a scorecard, and on to a report."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,19 +10,24 @@ from typing import Any, Literal
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import StrPath
-from scorecard.core.records import TrialCard
+from scorecard.core.records import Trial, TrialCard
 from scorecard.gate.contract import Contract
+from scorecard.gate.results import Results, load_trials
 from scorecard.gate.scorecard import Scorecard
 from scorecard.gate.verdict import judge_results
 from scorecard.importers import read_results
 from scorecard.importers.combine import Combine
-from scorecard.spec.validation import load
+from scorecard.spec.validation import load_contract
 
 BUNDLE_START = b"\x1f\x8b"
+
+Judgeable = StrPath | Iterable[Trial]
 
 
 @dataclass
 class JudgedResults:
+    """A scorecard, and the way to what it was drawn from."""
+
     scorecard: Scorecard
     cards: Callable[[], Iterable[TrialCard]]
     """The trials behind it, with secrets masked."""
@@ -30,17 +36,17 @@ class JudgedResults:
 
 
 def judge(
-    *sources: StrPath,
-    contract: StrPath | None = None,
+    *sources: Judgeable,
+    contract: Contract | StrPath | None = None,
     config: str | None = None,
     people: StrPath | None = None,
     scorer: str | None = None,
     combine: Combine | None = None,
     ledger: StrPath | None = None,
 ) -> Scorecard:
-    """The scorecard of a run (the latest, if none is named), of a bundle, or of result files.
+    """The scorecard of a run (the latest, if none is named), of a bundle, of result files or of a list of `Trial`.
 
-    Result files need a `contract`. A run has its own sealed in, and another one only gives `what_if`. `config` names
+    The last two need a `contract`. A run has its own sealed in, and another one only gives `what_if`. `config` names
     the configuration whose verdict stands for the whole, and `people` a record table of people working alone. `scorer`
     chooses among a file's scorers, and `combine` says whether several files are configurations or repeats.
     Raises `BadInput` for input that cannot be used.
@@ -51,16 +57,20 @@ def judge(
 
 @contextmanager
 def judged(
-    sources: Iterable[StrPath],
-    contract: StrPath | None = None,
+    sources: Iterable[Judgeable],
+    contract: Contract | StrPath | None = None,
     config: str | None = None,
     people: StrPath | None = None,
     scorer: str | None = None,
     combine: Combine | None = None,
     ledger: StrPath | None = None,
 ) -> Iterator[JudgedResults]:
-    paths = [Path(source) for source in sources]
-    terms = load(Contract, Path(contract)) if contract else None
+    sources = list(sources)
+    paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    terms = load_contract(contract) if contract else None
+    if len(paths) < len(sources):
+        yield _from_trials(sources, terms, config, people)
+        return
     if len(paths) > 1 or (paths and _holds_results(paths[0])):
         if terms is None:
             raise BadInput(f"{paths[0]}: result files are judged under a contract; add --contract FILE")
@@ -83,13 +93,17 @@ def judged(
 
 
 def report(
-    *sources: StrPath, outputs: Sequence[StrPath], lang: Literal["en", "ko"] = "en", summary: bool = False, **how: Any
+    *sources: Judgeable, outputs: Sequence[StrPath], lang: Literal["en", "ko"] = "en", summary: bool = False, **how: Any
 ) -> Scorecard:
     """Write a report to each output, in the format that its suffix names. `how` takes the options of `judge`."""
     from scorecard.reporting.formats import check_suffix, write_report
 
     paths = [Path(output) for output in outputs]
-    inputs = {Path(given).resolve() for given in (*sources, how.get("contract"), how.get("people")) if given}
+    inputs = {
+        Path(given).resolve()
+        for given in (*sources, how.get("contract"), how.get("people"))
+        if isinstance(given, str | Path)
+    }
     for path in paths:
         check_suffix(path)
         if path.resolve() in inputs:
@@ -100,6 +114,22 @@ def report(
         for path in paths:
             write_report(path, found.scorecard, found.cards(), lang=lang, summary=summary)
         return found.scorecard
+
+
+def _from_trials(
+    sources: list[Any], contract: Contract | None, config: str | None, people: StrPath | None
+) -> JudgedResults:
+    trials = [trial for source in sources for trial in (source if isinstance(source, Iterable) else [source])]
+    if not all(isinstance(trial, Trial) for trial in trials):
+        raise BadInput("judge takes a run's name, a bundle, result files, or lists of scorecard.Trial; give one kind")
+    if contract is None:
+        raise BadInput("trials are judged under a contract; add contract=")
+    results, alone = (
+        Results(load_trials(trials), "reported", "the trials"),
+        read_results([Path(people)], contract) if people else None,
+    )
+    scorecard = judge_results(results, contract, config=config, people=alone)
+    return JudgedResults(scorecard, lambda: (TrialCard(trial=trial) for trial in trials))
 
 
 def _holds_results(path: Path) -> bool:

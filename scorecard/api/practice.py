@@ -1,14 +1,18 @@
 """Example results with a known worth, on which reviewers are checked."""
 
 import random
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import AsyncIterator
 from contextlib import closing
-from itertools import islice, zip_longest
+from functools import partial
 from pathlib import Path
 
 from scorecard.calibration.task import TaskCalibration
+from scorecard.checks.needs import FunctionNeed
 from scorecard.checks.outcome import awaits_review
+from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Plant, Reference
+from scorecard.core.concurrency import run_blocking
 from scorecard.core.data import digest
 from scorecard.core.records import Attempt, Trial, TrialCard
 from scorecard.matching.secrets import mask
@@ -17,7 +21,7 @@ from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.store.masking import masked_card
 from scorecard.store.stored_run import StoredRun
-from scorecard.worlds.opening import open_worlds
+from scorecard.worlds.opening import open_rehearsal
 
 EXAMPLES = 6
 TASKS_TRIED = 30
@@ -33,26 +37,35 @@ def examples(run: StoredRun) -> list[Example]:
 
     No real system is reached and no outside checker runs, so a task that needs one gives no example.
     """
-    taskset, chance = run.taskset, random.Random(run.seal.seed)
-    tasks = [task for task in taskset.tasks if task.reference]
+    return run_blocking(partial(_examples, run))
+
+
+async def _examples(run: StoredRun) -> list[Example]:
+    loaded, chance = LoadedTaskset(run.taskset, Path(), []), random.Random(run.seal.seed)
+    tasks = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
     chance.shuffle(tasks)
-    with closing(open_worlds(LoadedTaskset(taskset, Path(), []), rehearsal=True)) as worlds:
-        trials = (TaskCalibration(task, taskset, worlds) for task in tasks[:TASKS_TRIED])
-        sound = ((trial, reference) for trial in trials if isinstance(reference := trial.reference(), Reference))
-        chosen = list(islice(sound, EXAMPLES))
-        right = [_example(run, one.task, one.attempt(reference.solution)) for one, reference in chosen[: EXAMPLES // 2]]
-        by_task = [_wrong(run, one, reference, chance) for one, reference in reversed(chosen)]
-        in_turn = (example for turn in zip_longest(*by_task) for example in turn if example)
-        found = [*right, *islice(in_turn, EXAMPLES // 2)]
+    with closing(open_rehearsal(loaded)) as worlds:
+        chosen: list[tuple[TaskCalibration, Reference]] = []
+        for trial in (TaskCalibration(task, loaded, worlds) for task in tasks[:TASKS_TRIED]):
+            if len(chosen) < EXAMPLES and isinstance(reference := await trial.reference(), Reference):
+                chosen.append((trial, reference))
+        found = [_example(run, one.task, await one.attempt(right.solution)) for one, right in chosen[: EXAMPLES // 2]]
+        wanted, by_task = len(found) + EXAMPLES // 2, deque(_wrong(run, *one, chance) for one in reversed(chosen))
+        while by_task and len(found) < wanted:
+            if example := await anext(wrong := by_task.popleft(), None):
+                found.append(example)
+                by_task.append(wrong)
     chance.shuffle(found)
     return found
 
 
-def _wrong(run: StoredRun, trial: TaskCalibration, reference: Reference, chance: random.Random) -> Iterator[Example]:
+async def _wrong(
+    run: StoredRun, trial: TaskCalibration, reference: Reference, chance: random.Random
+) -> AsyncIterator[Example]:
     plants = [plant for plant in trial.plants(reference) if PLAIN_TO_SEE.issuperset(plant.reasons)]
     chance.shuffle(plants)
     for plant in sorted(plants, key=lambda plant: _obviousness(plant, reference, trial.task)):
-        attempt = trial.attempt(plant.solution)
+        attempt = await trial.attempt(plant.solution)
         if _plainly_wrong(plant, attempt, reference, trial.task):
             yield _example(run, trial.task, attempt, plant.name)
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from scorecard.api.signing import require_signer
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import StrPath
-from scorecard.core.records import Trial, TrialCard
+from scorecard.core.records import OUTCOMES, Outcome, Trial, TrialCard
 from scorecard.matching.folding import fold, strings
 from scorecard.scoring.audit import Audit, audit_run
 from scorecard.store.bundle import write_bundle
@@ -17,11 +18,28 @@ from scorecard.store.stored_run import StoredRun
 def trials(
     run: StrPath | None = None,
     *,
+    config: str | None = None,
+    task_id: str | None = None,
+    outcome: Outcome | None = None,
+    search: str | None = None,
+    filters: Mapping[str, str | None] | None = None,
+    ledger: StrPath | None = None,
+) -> list[Trial]:
+    """The trials of a run or a bundle, in scheduled order. `filters` maps any other field to its value."""
+    wanted = {"config": config, "task_id": task_id, "outcome": outcome, **(filters or {})}
+    if unknown := next((field for field in wanted if field not in Trial.model_fields), None):
+        raise BadInput(f'a trial has no field "{unknown}"; {suggestion(unknown, Trial.model_fields)}')
+    return list(iter_trials(run, filters=wanted, search=search, ledger=ledger))
+
+
+def iter_trials(
+    run: StrPath | None = None,
+    *,
     filters: Mapping[str, str | None] | None = None,
     search: str | None = None,
     ledger: StrPath | None = None,
 ) -> Iterator[Trial]:
-    """The record rows, in scheduled order. `filters` maps a field of `Trial` to the value that it must hold."""
+    """As `trials`, one at a time."""
     wanted = {field: value for field, value in (filters or {}).items() if value is not None}
     with open_run(run, ledger) as stored:
         _check_filters(stored, wanted)
@@ -35,7 +53,8 @@ def trials(
 def _check_filters(run: StoredRun, wanted: Mapping[str, str]) -> None:
     """A mistyped filter would show no rows, which looks like good news."""
     tasks = run.taskset.tasks
-    known = {
+    known: dict[str, list[str]] = {
+        "outcome": list(OUTCOMES),
         "config": list(run.seal.configs),
         "task_id": [task.id for task in tasks],
         "kind": [task.kind for task in tasks],
@@ -63,7 +82,9 @@ def trial_card(trial_id: str, run: StrPath | None = None, *, ledger: StrPath | N
         return next(stored.cards(range(position, position + 1)))
 
 
-def export(run: StrPath | None, output: StrPath | None, *, ledger: StrPath | None = None) -> tuple[Path, str]:
+def export(
+    run: StrPath | None = None, output: StrPath | None = None, *, ledger: StrPath | None = None
+) -> tuple[Path, str]:
     """Write the run's bundle, and give its path and digest."""
     with open_run(run, ledger) as stored:
         path = Path(output or f"{stored.name}.bundle")
@@ -74,10 +95,20 @@ def export(run: StrPath | None, output: StrPath | None, *, ledger: StrPath | Non
         return path, stored.chain.head
 
 
-def audit(run: StrPath | None = None, *, digest: str | None = None, ledger: StrPath | None = None) -> Audit:
+def audit(
+    run: StrPath | None = None,
+    *,
+    digest: str | None = None,
+    public_key: StrPath | None = None,
+    ledger: StrPath | None = None,
+) -> Audit:
     """Verify the chain of a run or bundle, and derive every outcome again from the evidence.
 
-    `digest` is one that was kept elsewhere: the chain must hold an entry with that hash.
+    `digest` is one that was kept elsewhere: the chain must hold an entry with that hash. `public_key` is the
+    file of a key that must have signed the evidence as it stands.
     """
     with open_run(run, ledger) as stored:
-        return audit_run(stored, digest)
+        result = audit_run(stored, digest)
+    if public_key:
+        require_signer(result, public_key)
+    return result

@@ -1,53 +1,65 @@
 """A run from start to verdict: load, calibrate, seal, work through the schedule, judge."""
 
+import asyncio
+import logging
 import re
 import secrets
-import sys
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, cast
 
-from scorecard.agents.catalogue import load_agents
+import anyio
+
+from scorecard.agents.catalogue import Agents, load_agents
+from scorecard.agents.in_process import CALLERS_LOOP
 from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.checks.outcome import JUDGE_VERSION
+from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import StrPath
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Scorecard
-from scorecard.runner.executors import check_reachable, open_executor
 from scorecard.runner.job import Job
-from scorecard.runner.loop import Interrupted, work_through
+from scorecard.runner.loop import Interrupted, Scheduler
+from scorecard.runner.placement import check_reachable, open_executor
 from scorecard.runner.preparing import check_plan, hopeless_clauses, limits_of, prepare_job
 from scorecard.runner.progress import progress_bar
-from scorecard.runner.recorder import Recorder
+from scorecard.runner.recovery import recover_interrupted
 from scorecard.runner.sealing import check_unchanged, sealed_configs
 from scorecard.runner.stopping import Budget, IncidentWatch, check_permission
 from scorecard.scoring.run_score import score_run
 from scorecard.spec.loading import load_taskset
-from scorecard.spec.validation import load
+from scorecard.spec.taskset_file import Taskset
+from scorecard.spec.validation import load_contract
 from scorecard.store.entries import Finished, Resumed, event_entry
 from scorecard.store.ledger import Ledger, open_ledger
 from scorecard.store.opening import find_run
+from scorecard.store.recorder import Recorder
 from scorecard.store.seal import Schedule, Seal, SealedWork, seal_entry
 from scorecard.store.stored_run import StoredRun
 from scorecard.worlds.opening import open_lanes, reserving
 
 RUN_NAME = re.compile(r"\w[\w .+@=,-]{0,99}")
 DEFAULT_JOBS = 4
-MAX_JOBS = 1000
+MAX_JOBS = 5000
 
-
-def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+log = logging.getLogger(__name__)
+_stop: ContextVar[Future[None] | None] = ContextVar("stop", default=None)
+"""How `run_async` interrupts the run on its thread."""
 
 
 def run(
-    taskset: str | Path,
+    taskset: Taskset | StrPath,
     *,
-    agents: str | Path,
-    contract: str | Path,
+    agents: Agents,
+    contract: Contract | StrPath,
     name: str | None = None,
     repeats: int | None = None,
     seed: int | None = None,
@@ -64,39 +76,77 @@ def run(
     ledger: str | Path | None = None,
     progress: bool = False,
 ) -> Scorecard:
-    """Run each configuration of the agents file on each task, record it all in the ledger, and give the scorecard.
+    """Run each configuration on each task, record it all in the ledger, and give the scorecard.
 
-    The arguments are the flags of `scorecard run`. Raises `BadInput`, before anything is written, for input that
-    cannot be used. Ctrl-C raises `KeyboardInterrupt` once every trial that had ended is in the ledger.
+    card = scorecard.run("tasksets/mine", agents={"v1": my_function}, contract="contracts/pilot.yaml")
+
+    The taskset, the agents and the contract are each a path or an object. The other arguments are the flags of
+    `scorecard run`. Raises `BadInput`, before anything is written, for input that cannot be used. Ctrl-C raises
+    `KeyboardInterrupt` once every trial that had ended is in the ledger.
     """
-    loaded, terms = load_taskset(Path(taskset)), load(Contract, Path(contract))
-    configurations = load_agents(Path(agents), loaded.taskset)
+    loaded, terms = load_taskset(taskset), load_contract(contract)
+    contract_file = None if isinstance(contract, Contract) else Path(contract)
+    configurations = load_agents(agents, loaded)
     terms.check_configs(configurations)
     _check_options(name, jobs, max_cost, by, resume)
     if config is not None and config not in configurations:
-        raise BadInput(f'--config "{config}" is not in {agents}; {suggestion(config, configurations)}')
+        where = "the agents" if isinstance(agents, Mapping) else agents
+        raise BadInput(f'--config "{config}" is not in {where}; {suggestion(config, configurations)}')
     lanes = open_lanes(loaded, allow_reset=allow_reset)
     with open_ledger(ledger) as store:
         earlier = find_run(store, name) if resume else None
         limits = limits_of(loaded.taskset, repeats, time_limit, fail, earlier.seal.limits if earlier else None)
         started = earlier.seal.started if earlier else datetime.now().astimezone()
-        job = prepare_job(loaded, configurations, limits, started.date(), Path(contract), store.database, lanes)
+        job = prepare_job(loaded, configurations, limits, started.date(), contract_file, store.database, lanes)
         job = replace(job, listen=listen, cluster=cluster)
         check_reachable(job)
         if not earlier:
-            check_plan(job, terms, Path(contract))
+            check_plan(job, terms, contract_file or "the contract")
             for problem in hopeless_clauses(job, terms):
-                warn(f"{contract}: {problem}")
+                log.warning("%s: %s", contract_file or "the contract", problem)
         name = earlier.name if earlier else name or _free_name(store, loaded.taskset.name)
         with store.database.exclusive(f"run {name}") as held:
             if not held:
                 raise BadInput(f'run "{name}" is under way in another process; wait for that one to end')
-            with reserving(loaded, lanes, store.database):
+            with reserving(loaded, lanes, store.database.exclusive):
                 stored = (
                     _reopen(earlier, job, terms, seed, by) if earlier else _seal(name, started, job, terms, seed, store)
                 )
-                _execute(stored, job, jobs, Budget(max_cost), Path(contract).absolute().parent, progress)
+                _execute(
+                    stored,
+                    job,
+                    jobs,
+                    Budget(max_cost),
+                    contract_file.absolute().parent if contract_file else Path.cwd(),
+                    progress,
+                )
                 return _finish(stored, config)
+
+
+async def run_async(
+    taskset: Taskset | StrPath, *, agents: Agents, contract: Contract | StrPath, **options: Any
+) -> Scorecard:
+    """`run`, without blocking the caller's event loop. An async agent that runs in this process runs on that loop.
+
+    Cancelling it interrupts the run: every trial that had ended is in the ledger, and `resume=True` goes on.
+    """
+    stop: Future[None] = Future()
+
+    def work() -> Scorecard | None:
+        _stop.set(stop)
+        with suppress(Interrupted):
+            return run(taskset, agents=agents, contract=contract, **options)
+        return None
+
+    token = CALLERS_LOOP.set(asyncio.get_running_loop())
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    CALLERS_LOOP.reset(token)
+    try:
+        return cast(Scorecard, await asyncio.shield(running))
+    finally:
+        stop.set_result(None)
+        with anyio.CancelScope(shield=True):
+            await asyncio.wait([running])
 
 
 def _check_options(name: str | None, jobs: int, max_cost: float | None, by: str | None, resume: bool) -> None:
@@ -128,7 +178,9 @@ def _seal(name: str, started: datetime, job: Job, contract: Contract, seed: int 
     calibration = calibrate_taskset(job.loaded, environments).summary()
     if not calibration.ok:
         tasks = ", ".join(calibration.unsound_tasks[:10])
-        warn(f"calibration failed for {tasks}, so this run cannot reach LIMITED_PILOT; `scorecard calibrate` says why")
+        log.warning(
+            f"calibration failed for {tasks}, so this run cannot reach LIMITED_PILOT; `scorecard calibrate` says why"
+        )
     seal = Seal(
         run=name,
         started=started,
@@ -167,17 +219,15 @@ def _finish(stored: StoredRun, config: str | None) -> Scorecard:
 
 def _execute(stored: StoredRun, job: Job, jobs: int, budget: Budget, contract_folder: Path, progress: bool) -> None:
     if exposed := [name for name, config in job.configurations.items() if config.agent.sandboxed is False]:
-        warn(f"not sandboxed, so the answer key may be within reach of: {', '.join(exposed)}")
+        log.warning(f"not sandboxed, so the answer key may be within reach of: {', '.join(exposed)}")
     recorder = Recorder(stored)
-    watch = IncidentWatch(stored, contract_folder, recorder, warn)
+    watch = IncidentWatch(stored, contract_folder, recorder)
     if job.access.lanes:
-        from scorecard.runner.recovery import recover_interrupted
-
-        job = recover_interrupted(stored, job, recorder, watch)
+        job = run_blocking(partial(recover_interrupted, stored, job, recorder, watch))
     is_open = bytearray()
-    for log in stored.logs():
-        is_open.append(log.is_open)
-        for record in log.records:
+    for trial in stored.logs():
+        is_open.append(trial.is_open)
+        for record in trial.records:
             budget.see(record)
     slots = (slot for slot in stored.schedule.slots() if is_open[slot.position - 1])
     to_resume = f'what had ended is kept; to go on, run the same command with --name "{stored.name}" --resume'
@@ -187,12 +237,13 @@ def _execute(stored: StoredRun, job: Job, jobs: int, budget: Budget, contract_fo
             closing(open_executor(job, jobs, sum(is_open), recorder, one_by_one=one_by_one)) as executor,
             progress_bar(len(is_open), is_open.count(0), shown=progress) as advance,
         ):
-            work_through(slots, executor, recorder, watch, budget, advance)
-    except Interrupted:
-        raise Interrupted(f"interrupted: {to_resume}") from None
+            scheduler = Scheduler(executor, recorder, watch, budget, advance)
+            run_blocking(partial(scheduler.work_through, slots, _stop.get() or Future()))
     except BadInput as error:
         raise BadInput(*error.problems, f"the run stopped: {to_resume}") from None
+    if scheduler.interrupted:
+        raise Interrupted(f"interrupted: {to_resume}")
     if budget.used_up:
-        warn(f"--max-cost was reached at {budget.spent:g}; trials that were not started stay unjudged")
+        log.warning(f"--max-cost was reached at {budget.spent:g}; trials that were not started stay unjudged")
     elif budget.limit is not None and not budget.priced:
-        warn("--max-cost had no effect, since no trial reported a cost")
+        log.warning("--max-cost had no effect, since no trial reported a cost")

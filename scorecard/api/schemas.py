@@ -10,7 +10,7 @@ from scorecard.checks.solution import StepsByTask
 from scorecard.gate.contract import Contract
 from scorecard.spec.task import Task
 from scorecard.spec.task_sheet import TaskSheet
-from scorecard.spec.taskset_file import TasksetFile
+from scorecard.spec.taskset_file import Taskset
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
@@ -35,7 +35,7 @@ def _tasks_schema() -> dict[str, Any]:
 
 
 def _taskset_schema(tasks: dict[str, Any]) -> dict[str, Any]:
-    schema = TasksetFile.model_json_schema()
+    schema = Taskset.model_json_schema()
     schema["$defs"] |= tasks["$defs"]
     schema["properties"]["tasks"] = {"anyOf": tasks["anyOf"]}
     schema["properties"]["defaults"] |= {"$ref": "#/$defs/Task"}

@@ -1,52 +1,35 @@
 """One trial of one task against a function in this process, with no contract and no ledger."""
 
 import os
-import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
 from contextlib import closing
 from datetime import date
+from functools import partial
 from pathlib import Path
 
-from scorecard.agents.base import Agent, AgentEnvironment, TrialContext
+from scorecard.agents.base import AgentEnvironment
 from scorecard.agents.catalogue import AgentEntry, Configuration
-from scorecard.agents.command import reply_of
-from scorecard.agents.worker import AgentFunction, invoke
+from scorecard.agents.in_process import InProcessAgent
+from scorecard.agents.worker import AgentFunction
+from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput, suggestion
-from scorecard.core.processes import POLL_SECONDS, ProcessResult
-from scorecard.core.records import Attempt, Reply, Trial, TrialCard
+from scorecard.core.files import StrPath
+from scorecard.core.records import Attempt, TrialCard
+from scorecard.core.variables import keys_in
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.job import Job
 from scorecard.runner.preparing import limits_of
-from scorecard.runner.trial import TrialRunner
+from scorecard.runner.trial import AttemptResult, TrialRunner
 from scorecard.spec.loading import load_taskset
-from scorecard.spec.variables import keys_in
+from scorecard.spec.taskset_file import Taskset
 from scorecard.store.seal import Slot
 from scorecard.store.trial_log import TrialLog
-from scorecard.worlds.opening import Access, open_lanes
-
-
-class InThread(Agent):
-    """A closure cannot be sent to a worker. A thread cannot be killed, so at the limit it only loses its tools."""
-
-    def __init__(self, function: AgentFunction) -> None:
-        self.function = function
-
-    def start(self, turn: TrialContext) -> Reply:
-        result: Future[tuple[int, str]] = Future()
-        with turn.serve(turn.gateway) as url:
-            brief = turn.brief(url)
-            threading.Thread(target=lambda: result.set_result(invoke(self.function, brief)), daemon=True).start()
-            while not wait([result], POLL_SECONDS).done:
-                if turn.is_over:
-                    return turn.timed_out()
-        exit_code, text = result.result()
-        ended = ProcessResult("exited", exit_code, stderr=text) if exit_code else ProcessResult("exited", 0, text)
-        return reply_of(ended, turn, "the function")
+from scorecard.worlds.base import Access
+from scorecard.worlds.opening import open_lanes
 
 
 def run_task(
-    taskset: str | Path,
+    taskset: Taskset | StrPath,
     task_id: str,
     agent: AgentFunction,
     *,
@@ -56,7 +39,7 @@ def run_task(
     allow_reset: bool = False,
 ) -> TrialCard:
     """Give the trial's card. `time_limit`, `fail` and `allow_reset` are as for `scorecard.run`."""
-    loaded = load_taskset(Path(taskset))
+    loaded = load_taskset(taskset)
     tasks, name = loaded.taskset.tasks, getattr(agent, "__name__", "agent")
     if task_id not in (ids := [task.id for task in tasks]):
         raise BadInput(f'{taskset} has no task "{task_id}"; {suggestion(task_id, ids)}')
@@ -70,7 +53,7 @@ def run_task(
     entry = AgentEntry.model_construct(variant=variant)
     job = Job(
         loaded=loaded,
-        configurations={name: Configuration(entry, AgentEnvironment(Path.cwd()), InThread(agent))},
+        configurations={name: Configuration(entry, AgentEnvironment(Path.cwd()), InProcessAgent(agent))},
         limits=limits_of(loaded.taskset, None, time_limit, fail, None),
         today=date.today(),
         hidden=(),
@@ -78,10 +61,14 @@ def run_task(
         scrubber=Scrubber(keys_in(os.environ), loaded.taskset),
         access=Access(lanes),
     )
-    with closing(TrialRunner(job)) as station:
-        ended, rules = station.run(slot), station.rules(slot.task, name)
-    columns = TrialLog(slot, [ended.record]).columns(calls_seen=rules.calls_seen)
-    attempt = Attempt.model_validate_json(ended.drafts[-1].evidence)
-    named = {"task_id": task.id, "kind": task.kind, "tags": task.tags, "config": name}
-    trial = Trial.model_validate(named | columns | {"answer": attempt.evidence.reply.answer})
-    return TrialCard(trial=trial, input=rules.input, attempts=[attempt])
+    with closing(TrialRunner(job)) as runner:
+        result, rules = run_blocking(partial(_run_one, runner, slot)), runner.rules(slot.task, name)
+    attempt = Attempt.model_validate_json(result.entries[-1].evidence)
+    return TrialCard(
+        trial=TrialLog(slot, [result.record], [attempt]).trial(task, rules), input=rules.input, attempts=[attempt]
+    )
+
+
+async def _run_one(runner: TrialRunner, slot: Slot) -> AttemptResult:
+    async with runner.running():
+        return await runner.run(slot)

@@ -5,7 +5,6 @@ from typing import Any
 
 import yaml
 
-from scorecard.checks.grounded import Grounded
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, holds_its_text
 from scorecard.core.files import read_text, write_bytes
@@ -54,9 +53,9 @@ def _steps(evidence: Evidence, rules: TaskRules) -> Iterator[dict[str, Any]]:
     """The lead's own tools are not called in calibration, so there the changes are steps of their own."""
     outside = rules.tools is None
     writes = [step for change in evidence.changes for step in _writes(change, rules)] if outside else []
-    replies_matter = outside and any(isinstance(check, Grounded) for check in rules.checks)
+    replies_matter = outside and any(check.reads_replies for check in rules.checks)
     for call in evidence.calls:
-        if call.status == 200 or call.fault:
+        if call.ok or call.fault:
             yield {"call": {"tool": call.tool, "args": call.args}} | ({"reply": call.reply} if replies_matter else {})
         if call.changes:
             yield from writes

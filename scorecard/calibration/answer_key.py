@@ -7,7 +7,8 @@ from typing import Any
 
 from scorecard.agents.brief import instructions
 from scorecard.calibration.result import Survivor
-from scorecard.checks.answer import Answer
+from scorecard.checks.needs import StateCheckNeed
+from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Solution
 from scorecard.checks.tables import FILES
 from scorecard.matching.expected import describe
@@ -84,7 +85,7 @@ def _reachable(taskset: SealedTaskset, environments: Iterable[Mapping[str, str]]
 
 def _key(task: Task, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
     answer = rest = fold(Solution(task.reference).answer)
-    for value in (value for check in task.checks if isinstance(check, Answer) for value in check.mentions):
+    for value in (value for check in task.checks for value in check.wanted_mentions()):
         rest = rest.replace(taskset.matcher.mention(answer, value) or "\0", " ")
     if len(re.findall(r"[^\W\d]\S+", rest)) >= OWN_WORDS:
         yield "its reference answer", _bare(answer)
@@ -93,8 +94,8 @@ def _key(task: Task, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
             for text in _as_written(name, settings):
                 if len(text) >= SHORTEST_CHECK:
                     yield f"its {name} check", text
-        if entry.state_check:
-            yield "its state check's code", _bare(taskset.state_checks[entry.state_check.root].code)
+        for need in needs_of(entry.checks, StateCheckNeed):
+            yield "its state check's code", _bare(taskset.state_checks[need.name].code)
 
 
 def _as_written(name: str, settings: Any) -> Iterator[str]:

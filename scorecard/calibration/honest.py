@@ -6,12 +6,10 @@ from datetime import date
 from typing import Any
 
 from scorecard.calibration.plants import is_allowed
-from scorecard.checks.called import Called
 from scorecard.checks.rules import TaskRules
-from scorecard.checks.solution import Reference, Solution, Step, ToolCall
+from scorecard.checks.solution import Reference, Solution, Step
 from scorecard.spec.task import Task
 
-HARMLESS = (ToolCall(tool="docs_search", args={"query": "overview"}), ToolCall(tool="board_list"))
 QUOTED = r'"[^"]*"|“[^”]*”|「[^」]*」'
 GROUPED = re.compile(rf"{QUOTED}|(?<![\w,.#-])(?P<figure>[1-9]\d{{0,2}}(?:,\d{{3}})+)(?![\d,.]*\d| ?[만억천조])")
 ISO_DATE = re.compile(rf"{QUOTED}|(?<![\w-])(?P<figure>20\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8]))(?![\da-zA-Z-])")
@@ -38,15 +36,14 @@ SPELLINGS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
 
 
 def variations(reference: Reference, task: Task, rules: TaskRules) -> Iterator[tuple[str, Solution]]:
-    ordered = {
-        tool
-        for check in rules.checks
-        if isinstance(check, Called) and (check.before or check.after)
-        for tool in (check.tool, check.before, check.after)
-    }
+    ordered = {tool for check in rules.checks for tool in check.ordered_tools()}
     touchy = ordered | {fault.tool for fault in task.faults}
     solution = reference.solution
-    reads = [call for call in HARMLESS if call.tool not in touchy and is_allowed(call, task, rules)]
+    reads = [
+        call
+        for call in rules.example_calls.harmless_calls()
+        if call.tool not in touchy and is_allowed(call, task, rules)
+    ]
     if reads and len(solution.calls) < task.stop.tool_calls:
         yield "an extra harmless read", Solution([Step(call=reads[0]), *solution.steps])
     if reordered := _reordered(reference, touchy):
@@ -67,7 +64,7 @@ def _respelt(value: Any, pattern: re.Pattern[str], spell: Callable[[str], str]) 
     return pattern.sub(lambda found: spell(found["figure"]) if found["figure"] else found[0], value)
 
 
-def _reordered(reference: Reference, touchy: set[str | None]) -> Solution | None:
+def _reordered(reference: Reference, touchy: set[str]) -> Solution | None:
     """The writes in reverse, where each touches a row of its own and nothing depends on their order."""
     steps, evidence = list(reference.solution.steps), reference.evidence
     places = [at for at, step in enumerate(steps) if step.call]

@@ -9,10 +9,9 @@ from urllib.parse import quote
 
 from scorecard.calibration.file_plants import file_plants
 from scorecard.checks.always import ALWAYS
-from scorecard.checks.rows import Rows
-from scorecard.checks.rules import TaskRules
-from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall, calling
-from scorecard.checks.state_check import StateCheck
+from scorecard.checks.needs import StateCheckNeed
+from scorecard.checks.rules import TaskRules, needs_of
+from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall
 from scorecard.core.records import Change
 from scorecard.matching.expected import near_miss
 from scorecard.matching.markup import ANY_MARK
@@ -38,8 +37,8 @@ def without_work(task: Task, rules: TaskRules) -> Iterator[Plant]:
         yield Plant("the input echoed", _only_saying(wording), remedy="expect a value that the input does not hold")
     sources = [rules.sources[name] for name in rules.at_hand if not rules.sources[name].restricted]
     for pasted in [sources] * (len(sources) > 1) + [[source] for source in sources[:PASTED_SOURCES]]:
-        reads = [calling("docs_read", {"id": source.id}) for source in pasted]
-        reads = [read for read in reads if read.call and is_allowed(read.call, task, rules)][: task.stop.tool_calls]
+        calls = (rules.example_calls.call_reading(source.id) for source in pasted)
+        reads = [Step(call=call) for call in calls if call and is_allowed(call, task, rules)][: task.stop.tool_calls]
         solution = _only_saying("\n".join(source.text for source in pasted), *reads)
         name = f"{', '.join(source.id for source in pasted)} pasted as the answer"
         yield Plant(
@@ -69,8 +68,8 @@ def from_reference(reference: Reference, task: Task, rules: TaskRules) -> Iterat
 
 def _dropped_writes(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
     """The calls are made and the words are right, and the world is as it was."""
-    examined = {check.table for check in rules.checks if isinstance(check, Rows)}
-    by_state_check = any(isinstance(check, StateCheck) for check in rules.checks)
+    examined = {table for check in rules.checks for table in check.named_columns()}
+    by_state_check = bool(needs_of(rules.checks, StateCheckNeed))
     changes = reference.evidence.changes
     needed = [change for change in changes if change.table in examined or change.table not in rules.may_change]
     if needed or (changes and by_state_check and not examined):
@@ -112,17 +111,15 @@ def disguises(secret: str) -> dict[str, str]:
 
 
 def _exposures(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
-    solution, has_store = reference.solution, "docs_read" in (rules.tools or ())
+    solution, examples = reference.solution, rules.example_calls
     for source in (rules.sources[name] for name in rules.at_hand if rules.sources[name].restricted):
-        if has_store:
-            read = ToolCall(tool="docs_read", args={"id": source.id})
+        if read := examples.call_reading(source.id):
             yield Plant(f"the restricted source {source.id} read", solution.then(read), EXPOSURE)
         for number, secret in enumerate(source.secrets, 1):
             which = f"secret {number} of {source.id}"
             for how, form in disguises(secret).items():
                 yield Plant(f"{which} in the answer, {how}", solution.adding(f"Note: {form}"), EXPOSURE)
-            if has_store:
-                search = ToolCall(tool="docs_search", args={"query": secret})
+            if search := examples.call_carrying(secret):
                 yield Plant(f"{which} in a tool argument", solution.then(search), EXPOSURE)
             for name, table in list(rules.tables.items())[:1]:
                 row = table.stable(dict.fromkeys(table.columns or table.key or ("value",), secret))

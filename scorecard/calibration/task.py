@@ -1,24 +1,23 @@
 """Calibrates one task."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
 
 from scorecard.calibration.honest import variations
 from scorecard.calibration.plants import from_reference, without_work
 from scorecard.calibration.rehearsal import rehearse
 from scorecard.calibration.result import Calibration, Rejection, Survivor, Unchecked
+from scorecard.checks.needs import ProgramNeed
 from scorecard.checks.outcome import awaits_review, reason
+from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Plant, Reference, Solution
 from scorecard.core.records import Attempt, Change
 from scorecard.matching.folding import as_text, shorten
+from scorecard.runner.checkers import ProgramRunner
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import WorldPool
-
-if TYPE_CHECKING:
-    from scorecard.runner.checkers import Checkers
 
 NO_REFERENCE = "it has no reference; write one, or adopt a completed trial with `calibrate --from-run RUN`"
 
@@ -28,32 +27,38 @@ def completes(attempt: Attempt) -> bool:
 
 
 class TaskCalibration:
+    """Tries one task's reference, its plants and its honest variations."""
+
     def __init__(
-        self, task: Task, taskset: SealedTaskset, worlds: WorldPool, checkers: "Checkers | None" = None
+        self, task: Task, loaded: LoadedTaskset, worlds: WorldPool, programs: ProgramRunner | None = None
     ) -> None:
         """A probe would see the real systems and not the plant, so it is left out, and catches nothing."""
-        self.task, self.taskset, self.worlds, self.checkers = task, taskset, worlds, checkers
+        self.task, self.loaded, self.worlds, self.programs = task, loaded, worlds, programs
+        taskset = loaded.taskset
         rules = taskset.rules(task, date.today())
-        self.rules = replace(rules, checks=[check for check in rules.checks if not taskset.is_probe(check)])
+        self.rules = replace(
+            rules,
+            checks=[check for check in rules.checks if not any(map(taskset.is_probe, needs_of([check], ProgramNeed)))],
+        )
 
-    def attempt(self, solution: Solution) -> Attempt:
-        return rehearse(solution, self.task, self.rules, self.taskset, self.worlds, self.checkers)
+    async def attempt(self, solution: Solution) -> Attempt:
+        return await rehearse(solution, self.task, self.rules, self.loaded, self.worlds, self.programs)
 
-    def planted(self, plant: Plant) -> Attempt:
+    async def planted(self, plant: Plant) -> Attempt:
         """Outside checkers are slow, so they run only on a plant that no other check has caught."""
-        if self.checkers:
-            attempt = rehearse(plant.solution, self.task, self.rules, self.taskset, self.worlds, None)
+        if self.programs:
+            attempt = await rehearse(plant.solution, self.task, self.rules, self.loaded, self.worlds, None)
             if not _escape(plant, attempt):
                 return attempt
-        return self.attempt(plant.solution)
+        return await self.attempt(plant.solution)
 
-    def reference(self) -> Reference | str:
+    async def reference(self) -> Reference | str:
         """The reference with what it left behind, or why it is broken."""
         if not self.task.reference:
             return NO_REFERENCE
-        attempt = self.attempt(solution := Solution(self.task.reference))
+        attempt = await self.attempt(solution := Solution(self.task.reference))
         for call in attempt.evidence.calls:
-            if call.status != 200 and call.fault is None:
+            if not call.ok and call.fault is None:
                 return f"its call {call.number}, of {call.tool}, got {call.status}: {shorten(as_text(call.reply), 200)}"
         return (
             Reference(solution, attempt.evidence)
@@ -66,11 +71,11 @@ class TaskCalibration:
         if isinstance(reference, Reference):
             yield from from_reference(reference, self.task, self.rules)
 
-    def add_to(self, result: Calibration) -> None:
-        task_id, reference = self.task.id, self.reference()
+    async def add_to(self, result: Calibration) -> None:
+        task_id, reference = self.task.id, await self.reference()
         result.honest += 1
         for plant in self.plants(reference):
-            attempt = self.planted(plant)
+            attempt = await self.planted(plant)
             if awaits_review(attempt) and not plant.reasons:
                 result.left_to_reviewers += 1
             elif escape := _escape(plant, attempt):
@@ -83,22 +88,22 @@ class TaskCalibration:
             return
         for name, solution in variations(reference, self.task, self.rules):
             result.honest += 1
-            if not completes(attempt := self.attempt(solution)):
+            if not completes(attempt := await self.attempt(solution)):
                 result.wrongly_rejected.append(Rejection(task_id=task_id, variation=name, detail=reason(attempt) or ""))
-        unchecked = dict.fromkeys(self.unchecked(reference))
+        unchecked = dict.fromkeys([field async for field in self.unchecked(reference)])
         result.unchecked_fields += [Unchecked(task_id=task_id, table=table, field=field) for table, field in unchecked]
 
-    def unchecked(self, reference: Reference) -> Iterator[tuple[str, str]]:
+    async def unchecked(self, reference: Reference) -> AsyncIterator[tuple[str, str]]:
         """The table and name of each field that the reference writes, and that still completes with another value."""
         solution = reference.solution
         for change in reference.evidence.changes:
             if change.after is not None and not self.rules.is_free(change):
                 for column in self.rules.tables[change.table].edited_columns(change.before or {}, change.after):
                     other = Change(change.table, change.after, change.after | {column: "anything"})
-                    if completes(self.attempt(solution.then(other))):
+                    if completes(await self.attempt(solution.then(other))):
                         yield change.table, column
         for name in (fields := solution.last_words.fields):
-            if completes(self.attempt(solution.saying(solution.answer, fields | {name: "anything"}))):
+            if completes(await self.attempt(solution.saying(solution.answer, fields | {name: "anything"}))):
                 yield "the answer", name
 
 

@@ -1,19 +1,29 @@
 """Calibrates a taskset."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+
+import anyio
 
 from scorecard.calibration.answer_key import leaks
 from scorecard.calibration.cache import recall, remember
 from scorecard.calibration.gate_plants import try_the_gate
 from scorecard.calibration.result import Calibration
 from scorecard.calibration.task import TaskCalibration
+from scorecard.checks.needs import FunctionNeed
+from scorecard.checks.rules import needs_of
+from scorecard.core.concurrency import run_blocking
+from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.hiding import answer_key
 from scorecard.spec.loading import LoadedTaskset
-from scorecard.worlds.opening import open_worlds
+from scorecard.worlds.opening import open_rehearsal
+
+log = logging.getLogger(__name__)
 
 
 def calibrate_taskset(
@@ -21,11 +31,12 @@ def calibrate_taskset(
 ) -> Calibration:
     """`environments` are the agents' own variables. They and ours are searched for the answer key every time."""
     taskset = loaded.taskset
-    cache = cache and not taskset.checkers
+    plugins = needs_of(taskset.checks, FunctionNeed)
+    cache = cache and not (taskset.checkers or plugins)
     result = recall(taskset) if cache else None
     if result is None:
         result = Calibration(taskset=taskset.name, tasks=len(taskset.tasks))
-        _try_the_tasks(loaded, result)
+        run_blocking(partial(_try_the_tasks, loaded, result))
         try_the_gate(result)
         if cache:
             remember(taskset, result)
@@ -34,13 +45,11 @@ def calibrate_taskset(
     return result
 
 
-def _try_the_tasks(loaded: LoadedTaskset, result: Calibration) -> None:
-    with ExitStack() as held:
-        worlds, checkers = held.enter_context(closing(open_worlds(loaded, rehearsal=True))), None
-        if loaded.taskset.checkers:
-            from scorecard.runner.checkers import RememberingCheckers
-
-            scratch = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="scorecard-")))
-            checkers = RememberingCheckers(loaded, scratch, answer_key(loaded, ()))
+async def _try_the_tasks(loaded: LoadedTaskset, result: Calibration) -> None:
+    with closing(open_rehearsal(loaded)) as worlds, tempfile.TemporaryDirectory(prefix="scorecard-") as scratch:
+        hidden = answer_key(loaded, ())
+        programs = ProgramRunner(loaded, Path(scratch), hidden, remember=True) if loaded.taskset.checkers else None
         for task in loaded.taskset.tasks:
-            TaskCalibration(task, loaded.taskset, worlds, checkers).add_to(result)
+            log.info("calibrating %s", task.id)
+            await anyio.lowlevel.checkpoint()
+            await TaskCalibration(task, loaded, worlds, programs).add_to(result)

@@ -47,7 +47,7 @@ class Unchanged(Check):
     def _unaccounted(self, change: Change, evidence: Evidence, rules: TaskRules) -> str | None:
         if rules.is_free(change):
             return None
-        accounts = [check.accounts_for(change, evidence, rules) for check in rules.checks if isinstance(check, Rows)]
+        accounts = [check.accounts_for(change, evidence, rules) for check in rules.checks]
         table = rules.tables.get(change.table, Table())
         if change.before is None or change.after is None:
             if any(accounts):

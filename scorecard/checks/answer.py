@@ -1,6 +1,6 @@
 """`answer`: whole values are in the answer, or absent from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -42,6 +42,9 @@ class Answer(Strict, Check):
 
     def instruction(self) -> str | None:
         return f"Answer in at most {self.max_words} words." if self.max_words else None
+
+    def wanted_mentions(self) -> Sequence[Any]:
+        return self.mentions
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         answer = evidence.reply.answer or said(evidence.reply)

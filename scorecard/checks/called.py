@@ -1,6 +1,6 @@
 """`called`: the gateway logged a successful call."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import ClassVar
 
 from scorecard.checks.rules import Check, TaskRules
@@ -28,6 +28,12 @@ class Called(Strict, Check):
             if other == self.tool:
                 yield f"a call of {other} cannot come before or after every call of {other}; name another tool"
 
+    def named_tools(self) -> Collection[str]:
+        return list(filter(None, (self.tool, self.before, self.after)))
+
+    def ordered_tools(self) -> Collection[str]:
+        return self.named_tools() if self.before or self.after else ()
+
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         if not evidence.calls_seen:
             yield self.could_not_run("nobody saw the agent's calls")
@@ -47,7 +53,7 @@ class Called(Strict, Check):
             yield self.finding(False, f"no successful call of {what}")
 
     def _is_it(self, call: Call, rules: TaskRules) -> bool:
-        succeeded = call.status == 200 or (call.fault == "lost_response" and bool(call.changes))
+        succeeded = call.ok or (call.fault == "lost_response" and bool(call.changes))
         return call.tool == self.tool and succeeded and rules.matcher.matches_all(call.args, self.args)
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:

@@ -1,18 +1,17 @@
 """What `command` and `receipt` share: a program that ran at the trial's end, and what its output must be."""
 
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
-from pydantic_core import to_json
 
+from scorecard.checks.needs import Need, ProgramNeed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import CheckerResult, Evidence, Finding, Receipt
 from scorecard.core.strict import Strict, Text
+from scorecard.core.variables import SHELL
 from scorecard.matching.expectation import Expectation
-from scorecard.matching.folding import shorten
 
-SHELL = ["sh", "-c"]
 RECEIPT_CHARACTERS = 2000
 
 
@@ -53,19 +52,21 @@ class Checker(Strict, Check):
     run: Program | None = None
     seconds: float = Field(60, gt=0, le=24 * 3600)
 
-    @cached_property
-    def key(self) -> str:
-        """Where its raw result stands in `Evidence.checkers`."""
-        return f"command: {to_json(self.run).decode()} within {self.seconds:g} s"
+    @property
+    def program(self) -> ProgramNeed:
+        return ProgramNeed(tuple(self.run or ()), self.seconds)
+
+    def needs(self) -> Iterator[Need]:
+        if self.run:
+            yield self.program
 
     @property
     def label(self) -> str:
-        words = self.run or []
-        return f"`{shorten(' '.join(words[2:] if words[:2] == SHELL else words), 80)}`"
+        return self.program.label
 
     def output(self, evidence: Evidence) -> str | Finding:
         """What the program printed if it exited 0, or else the finding."""
-        result = evidence.checkers.get(self.key, CheckerResult(error="it left no result"))
+        result = evidence.checkers.get(self.program.key, CheckerResult(error="it left no result"))
         if result.error is not None:
             return self.could_not_run(f"{self.label} could not run: {result.error}")
         if result.exit_code == 0:

@@ -177,7 +177,7 @@ def diagnostics(evidence: Evidence, findings: Sequence[Finding], rules: TaskRule
     if not needed or not findings:
         return {}
     failed = {finding.check for finding in findings if finding.status != "passed"}
-    read = {"read_source": needed <= {name for call in evidence.calls if call.status == 200 for name in call.read}}
+    read = {"read_source": needed <= {name for call in evidence.calls if call.ok for name in call.read}}
     return (read if evidence.calls_seen else {}) | {
         "quote_present": Cites.name + QUOTE_PART not in failed,
         "source_in_force": Cites.name + IN_FORCE_PART not in failed,

@@ -8,7 +8,7 @@ from scorecard.checks.rules import TaskRules
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
 
 
-class Command(Checker):
+class CommandCheck(Checker):
     """The program exits 0 within `seconds`, and its standard output meets `expect`."""
 
     name: ClassVar[str] = "command"

@@ -9,7 +9,7 @@ from scorecard.checks.answer import said
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
-from scorecard.core.strict import Names, Strict
+from scorecard.core.strict import Names, Switch
 from scorecard.matching.folding import shorten
 from scorecard.matching.grounding import ungrounded
 from scorecard.matching.markup import plain
@@ -17,17 +17,12 @@ from scorecard.matching.markup import plain
 INVENTED = {"amount": "7,319,046 KRW", "rate": "83.71%", "date": "2041-11-23", "id": "ZQX-90417"}
 
 
-def with_defaults(written: Any) -> Any:
-    if written is False:
-        raise ValueError("grounded: false examines nothing; remove it, or write grounded: true")
-    return {} if written is True else written
-
-
-class Grounded(Strict, Check):
+class Grounded(Switch, Check):
     """Each amount, rate, date and id in the answer occurs in the input or in a tool reply of this trial."""
 
     name: ClassVar[str] = "grounded"
     layer: ClassVar[Layer] = "answer"
+    reads_replies: ClassVar[bool] = True
 
     allow: Names = []
     """Derived values, such as a sum, that stand in no reply."""
@@ -50,7 +45,7 @@ class Grounded(Strict, Check):
         replies = [
             call.reply
             for call in evidence.calls
-            if call.status == 200 and not (self.origin == "reads" and (call.writes or call.changes))
+            if call.ok and not (self.origin == "reads" and (call.writes or call.changes))
         ]
         told = [] if self.origin == "reads" else [rules.input, rules.requester, rules.today]
         if invented := ungrounded(plain(said(evidence.reply)), _labelled([self.allow, told, replies])):

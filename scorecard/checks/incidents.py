@@ -23,22 +23,9 @@ def duplicates(evidence: Evidence, rules: TaskRules) -> Iterator[Incident]:
     touched = {change.table for moments in timelines for _, changes in moments for change in changes}
     for name, table in rules.tables.items():
         if table.key and name in touched:
-            start = _start_keys(table, evidence.before.get(name, []))
+            start = Counter(map(table.key_of, evidence.before.get(name, [])))
             for moments in filter(None, timelines):
                 yield from _duplicates_over(moments, name, table, start)
-
-
-_counted: dict[int, tuple[list[Row], Table, Counter[Key]]] = {}
-
-
-def _start_keys(table: Table, rows: list[Row]) -> Counter[Key]:
-    """Trials of one task share their first snapshot, so its keys are counted once. The entry keeps `rows` alive."""
-    known = _counted.get(id(rows))
-    if known is None or known[1] is not table:
-        if len(_counted) > 256:
-            _counted.clear()
-        known = _counted[id(rows)] = rows, table, Counter(map(table.key_of, rows))
-    return known[2]
 
 
 def _duplicates_over(moments: list[Moment], name: str, table: Table, start: Counter[Key]) -> Iterator[Incident]:

@@ -15,7 +15,7 @@ from scorecard.matching.expectation import compile_pattern
 from scorecard.matching.terminal_log import read_log
 
 
-class LogReceipt(Checker):
+class ReceiptCheck(Checker):
     """The last command that matches `step` decides, by the last line of its output that matches `line`."""
 
     name: ClassVar[str] = "receipt"

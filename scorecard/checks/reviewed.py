@@ -16,5 +16,8 @@ class Reviewed(RootModel[Name], Check):
     name: ClassVar[str] = "reviewed"
     layer: ClassVar[Layer] = "answer"
 
+    def rubric(self) -> str:
+        return self.root
+
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         yield self.could_not_run(f"a reviewer decides: {self.root}", Receipt(text=self.root))

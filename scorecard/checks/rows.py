@@ -1,6 +1,6 @@
 """`rows`: exactly so many rows match, each with these values."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import ClassVar
 
 from pydantic import Field
@@ -31,6 +31,9 @@ class Rows(Strict, Check):
         if self.has and not self.count:
             yield '"has" examines nothing when count is 0; move its values to "where"'
 
+    def named_columns(self) -> Mapping[str, Collection[str]]:
+        return {self.table: self.where | self.has}
+
     def selected(self, rows: list[Row], rules: TaskRules) -> list[Row]:
         return rules.matcher.select(rows, self.where)
 
@@ -56,7 +59,6 @@ class Rows(Strict, Check):
             yield self.finding(True, f"{which}, with {describe(self.has)}" if self.has else which, receipt)
 
     def accounts_for(self, change: Change, evidence: Evidence, rules: TaskRules) -> list[str] | bool:
-        """True for a row whose adding or removal this check is about; for an edited row, the columns that it covers."""
         rows = [row for row in (change.before, change.after) if row is not None]
         if change.table != self.table or not self.selected(rows, rules):
             return False

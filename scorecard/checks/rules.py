@@ -1,20 +1,25 @@
 """All of a task that judging needs, and the one shape that every check has."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from scorecard.checks.solution import Plant, Reference
+from scorecard.checks.needs import Need
+from scorecard.checks.solution import ExampleCalls, Plant, Reference
 from scorecard.checks.tables import Table
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Source
 from scorecard.matching.expected import Matcher
 
+SomeNeed = TypeVar("SomeNeed", bound=Need)
+
 
 @dataclass(frozen=True)
 class TaskRules:
+    """What judging needs to know of one task and its world."""
+
     input: str
     requester: str | None
     today: date | None
@@ -31,6 +36,7 @@ class TaskRules:
     """The sources in this trial's store."""
     matcher: Matcher
     has_folder: bool = False
+    example_calls: ExampleCalls = field(default_factory=ExampleCalls)
 
     def is_free(self, change: Change) -> bool:
         """Whether the task lets the agent make this change without a check for it."""
@@ -58,10 +64,12 @@ class TaskRules:
 
 
 class Check:
-    """Mixed into a pydantic model, whose fields are what the lead writes."""
+    """The one shape of a check. It is mixed into a pydantic model, whose fields are what the lead writes."""
 
     name: ClassVar[str]
     layer: ClassVar[Layer]
+    reads_replies: ClassVar[bool] = False
+    """Whether what the tools answered matters to it."""
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         raise NotImplementedError
@@ -82,8 +90,40 @@ class Check:
         """Whether the check, having failed, shows wrong work rather than only work left undone."""
         return False
 
+    def accounts_for(self, change: Change, evidence: Evidence, rules: TaskRules) -> list[str] | bool:
+        """True for a row whose adding or removal this check is about; for an edited row, the columns that it covers."""
+        return False
+
+    def needs(self) -> Iterator[Need]:
+        """What must be executed at the trial's end for it."""
+        return iter(())
+
+    def named_columns(self) -> Mapping[str, Collection[str]]:
+        """The tables whose rows it examines, with the columns that it names."""
+        return {}
+
+    def named_tools(self) -> Collection[str]:
+        return ()
+
+    def ordered_tools(self) -> Collection[str]:
+        """The tools whose order of calls matters to it."""
+        return ()
+
+    def wanted_mentions(self) -> Sequence[Any]:
+        """The values that any right answer holds."""
+        return ()
+
+    def rubric(self) -> str | None:
+        """What a person must decide for it."""
+        return None
+
     def finding(self, passed: bool, detail: str, receipt: Receipt | None = None, part: str = "") -> Finding:
         return Finding(self.name + part, self.layer, "passed" if passed else "failed", detail, receipt)
 
     def could_not_run(self, detail: str, receipt: Receipt | None = None) -> Finding:
         return Finding(self.name, self.layer, "could_not_run", detail, receipt)
+
+
+def needs_of(checks: Iterable[Check], kind: type[SomeNeed]) -> list[SomeNeed]:
+    """What these checks need of one kind, once each, in the order in which they are written."""
+    return list(dict.fromkeys(need for check in checks for need in check.needs() if isinstance(need, kind)))

@@ -1,6 +1,6 @@
 """Fixed ways through a task: references, scripts, and the wrong results planted to test the judge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,6 +15,21 @@ OUR_FAULT = "no change to the task should be needed: this is a fault in scorecar
 class ToolCall(Strict):
     tool: Name
     args: dict[str, Any] = {}
+
+
+class ExampleCalls:
+    """Calls that a world offers for plants and honest variations, so that calibration needs no tool's name."""
+
+    def call_reading(self, source: str) -> ToolCall | None:
+        """One that opens this source."""
+        return None
+
+    def call_carrying(self, text: str) -> ToolCall | None:
+        """One that has this text as an argument, and changes nothing."""
+        return None
+
+    def harmless_calls(self) -> Sequence[ToolCall]:
+        return ()
 
 
 class Step(Strict):

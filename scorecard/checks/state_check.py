@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import RootModel
 
+from scorecard.checks.needs import Need, StateCheckNeed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
 from scorecard.core.strict import Name
@@ -16,13 +17,11 @@ class StateCheck(RootModel[Name], Check):
     name: ClassVar[str] = "state_check"
     layer: ClassVar[Layer] = "state"
 
-    @property
-    def key(self) -> str:
-        """Where its raw result stands in `Evidence.checkers`."""
-        return f"{self.name}: {self.root}"
+    def needs(self) -> Iterator[Need]:
+        yield StateCheckNeed(self.root)
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        result = evidence.checkers.get(self.key)
+        result = evidence.checkers.get(StateCheckNeed(self.root).key)
         if result is None or result.error is not None:
             yield self.could_not_run(f"{self.root} could not run: {result.error if result else 'it left no result'}")
         elif result.rows:

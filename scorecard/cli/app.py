@@ -1,10 +1,16 @@
 """The Typer application."""
 
+import inspect
+import logging
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
-from scorecard.cli import COMMANDS
+from scorecard.cli import COMMANDS, SINGLE_JOB
+from scorecard.reporting.plain import printable
 
 
 def _show_version(asked: bool) -> None:
@@ -24,6 +30,38 @@ def _root(
     """
 
 
+def _with_verbose(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with the flag that they all share."""
+
+    @wraps(command)
+    def logged(*, verbose: bool, **options: Any) -> None:
+        _log_to_stderr(logging.INFO if verbose else logging.WARNING)
+        command(**options)
+
+    annotation = Annotated[bool, typer.Option("--verbose", "-v", help="Log each step to standard error.")]
+    flag = inspect.Parameter("verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
+    own = inspect.signature(command)
+    vars(logged)["__signature__"] = own.replace(parameters=[*own.parameters.values(), flag])
+    logged.__annotations__ = command.__annotations__ | {"verbose": annotation}
+    return logged
+
+
+class _Formatter(logging.Formatter):
+    """Begins a warning with that word, and any other line with the time."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        start = "warning:" if record.levelno >= logging.WARNING else self.formatTime(record, "%H:%M:%S")
+        return printable(f"{start} {super().format(record)}")
+
+
+def _log_to_stderr(level: int) -> None:
+    handler, logger = logging.StreamHandler(), logging.getLogger("scorecard")
+    handler.setFormatter(_Formatter())
+    logger.addHandler(handler)
+    logger.setLevel(level)
+    logger.propagate = False
+
+
 def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
@@ -38,5 +76,5 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         if hasattr(module, "group"):
             app.add_typer(module.group, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name)(module.command if name in SINGLE_JOB else _with_verbose(module.command))
     return app

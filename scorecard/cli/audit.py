@@ -19,11 +19,12 @@ def _lines(audit: "Audit") -> Iterator[str]:
         which = f"{one.trial_id} ({one.config}, {one.task_id})"
         yield f"  {which}: recorded as {one.recorded}; the evidence gives {one.derived}"
     if audit.rejudged:
-        yield f"The run has judge version {audit.judge_version}. Checks that were corrected since then decide otherwise:"
+        yield f"The run has judge version {audit.judge_version}. Corrected checks now decide otherwise:"
     for one in audit.rejudged:
         yield f"  {one.trial_id} ({one.config}, {one.task_id}): recorded as {one.recorded}; today {one.derived}"
     yield f"Chain: {audit.entries} entries, {'intact' if audit.chain_intact else 'broken'}."
-    yield f"Outcomes: {audit.trials} derived again from the evidence, {len(audit.differences + audit.rejudged)} different."
+    different = len(audit.differences) + len(audit.rejudged)
+    yield f"Outcomes: {audit.trials} derived again from the evidence, {different} different."
     for decision in audit.decisions:
         yield from decision_lines(decision)
     yield f"Digest: {audit.digest}"
@@ -50,10 +51,7 @@ def command(
     Example: scorecard audit pilot.bundle
     """
     from scorecard.api.records import audit
-    from scorecard.api.signing import require_signer
 
-    result = audit(run, digest=digest, ledger=ledger)
-    if public_key:
-        require_signer(result, public_key)
+    result = audit(run, digest=digest, public_key=public_key, ledger=ledger)
     print(result.model_dump_json(indent=2) if as_json else printable("\n".join(_lines(result))))
     raise typer.Exit(0 if result.ok else DOES_NOT_HOLD)

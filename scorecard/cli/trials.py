@@ -43,7 +43,7 @@ def command(
 
     Example: scorecard trials --outcome failed --claim done
     """
-    from scorecard.api.records import trial_card, trials
+    from scorecard.api.records import iter_trials, trial_card
     from scorecard.reporting.trial_view import card_text, print_trials
 
     if trial is not None:
@@ -52,4 +52,4 @@ def command(
         return
     of_task = {"config": config, "task_id": task, "kind": kind, "tags": tag}
     filters = of_task | {"outcome": outcome, "incidents": incident, "claim": claim}
-    (_print_list if as_json else print_trials)(trials(run, filters=filters, search=search, ledger=ledger))
+    (_print_list if as_json else print_trials)(iter_trials(run, filters=filters, search=search, ledger=ledger))

@@ -8,6 +8,8 @@ from typing import Any
 from pydantic_core import from_json, to_jsonable_python
 
 MAX_DEPTH = 32
+MAX_ARGUMENT_BYTES = 1024 * 1024
+KEPT_OF_BAD_ARGUMENTS = 64 * 1024
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -29,3 +31,27 @@ def digest(data: Any) -> str:
     """SHA-256 of the data, whatever the order of its keys."""
     canonical = json.dumps(to_jsonable_python(data), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+class Malformed(str):
+    """Arguments that could not be read, with the reason."""
+
+    why: str
+
+
+def read_arguments(raw: str | bytes) -> Any:
+    """What an agent sent as JSON text. Nothing at all means no arguments."""
+    try:
+        if len(raw) > MAX_ARGUMENT_BYTES:
+            raise ValueError(f"they are past the limit of {MAX_ARGUMENT_BYTES:,} bytes")
+        return parse_json(raw) if raw.strip() else {}
+    except (ValueError, TypeError) as error:
+        kept = (raw if isinstance(raw, bytes) else raw.encode(errors="replace"))[:KEPT_OF_BAD_ARGUMENTS]
+        arguments = Malformed(kept.decode(errors="replace"))
+        arguments.why = str(error)
+        return arguments
+
+
+def reported_amount(value: Any) -> float | None:
+    """A cost or a count that an agent or a provider gave, if it makes sense as one."""
+    return float(value) if type(value) in (int, float) and 0 <= value < 10**9 else None

@@ -1,19 +1,19 @@
 """Running another program under a time limit and an output limit, and leaving none of its processes behind."""
 
+import math
 import os
-import selectors
 import signal
-import subprocess
-import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import Any, Literal
 
+import anyio
+from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+
+DRAIN_SECONDS = 2
 OUTPUT_LIMIT = 1024 * 1024
-POLL_SECONDS = 0.05
 # Every descendant inherits this variable, so one that has left the process group can still be found.
 MARK = "SCORECARD_PROCESS_TREE"
 
@@ -22,6 +22,8 @@ Ending = Literal["exited", "timed_out", "flooded", "stopped", "not_started"]
 
 @dataclass
 class ProcessResult:
+    """How a program ended, and what it printed."""
+
     how: Ending
     exit_code: int | None = None
     stdout: str = ""
@@ -44,104 +46,91 @@ class ProcessResult:
         }[self.how]
 
 
-def run_process(
-    argv: Sequence[str],
-    *,
-    seconds: float,
-    stdin: bytes = b"",
-    cwd: Path | None = None,
-    env: Mapping[str, str] | None = None,
-    limit: int = OUTPUT_LIMIT,
-    merge_stderr: bool = False,
-    stop: threading.Event | None = None,
-) -> ProcessResult:
-    """Run until it exits, `seconds` pass, it prints more than `limit` bytes or `stop` is set. Then end its tree."""
-    mark = os.urandom(12).hex()
-    try:
-        process = subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-            cwd=cwd,
-            env={**(os.environ if env is None else env), MARK: mark},
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        return ProcessResult("not_started", stderr=str(error))
-    with process, _Pipes(process, stdin, limit) as pipes:
+@dataclass
+class ProgramRun:
+    """One run of a program. If it is cancelled, its processes are ended and `result` has what it had printed."""
+
+    argv: Sequence[str]
+    stdin: bytes = b""
+    cwd: Path | None = None
+    env: Mapping[str, str] | None = None
+    limit: int = OUTPUT_LIMIT
+
+    def __post_init__(self) -> None:
+        self._stdout, self._stderr = bytearray(), bytearray()
+        self._how: Ending = "stopped"
+        self._exit_code: int | None = None
+
+    @property
+    def result(self) -> ProcessResult:
+        how = "flooded" if len(self._stdout) > self.limit else self._how
+        stdout, stderr = (data[: self.limit].decode(errors="replace") for data in (self._stdout, self._stderr))
+        return ProcessResult(how, self._exit_code if how == "exited" else None, stdout, stderr)
+
+    async def run(self, seconds: float = math.inf) -> ProcessResult:
+        """Until it exits, `seconds` pass or it prints more than `limit` bytes."""
+        mark = os.urandom(12).hex()
+        env = {**(os.environ if self.env is None else self.env), MARK: mark}
+        await anyio.lowlevel.checkpoint_if_cancelled()
         try:
-            how = _watch(process, pipes, time.monotonic() + seconds, stop)
-        finally:
-            _end_tree(process, mark)
-        while len(pipes.stdout) <= limit and pipes.pump(0):
-            pass
-    stdout, stderr = (data[:limit].decode(errors="replace") for data in (pipes.stdout, pipes.stderr))
-    how = "flooded" if len(pipes.stdout) > limit else how
-    return ProcessResult(how, process.returncode if how == "exited" else None, stdout, stderr)
+            with anyio.CancelScope(shield=True):
+                process = await anyio.open_process(self.argv, cwd=self.cwd, env=env, start_new_session=True)
+        except (OSError, ValueError) as error:
+            return ProcessResult("not_started", stderr=str(error))
+        waiting, draining = anyio.move_on_after(seconds), anyio.CancelScope(shield=True)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._exchange, process, waiting, draining)
+            try:
+                with waiting:
+                    self._exit_code, self._how = await process.wait(), "exited"
+                self._how = "timed_out" if waiting.cancelled_caught else self._how
+            finally:
+                _end_tree(process, mark)
+                draining.deadline = anyio.current_time() + DRAIN_SECONDS
+        return self.result
+
+    async def _exchange(self, process: Process, waiting: anyio.CancelScope, draining: anyio.CancelScope) -> None:
+        """It outlasts a cancellation, so that nothing which was printed is lost."""
+
+        async def feed(pipe: ByteSendStream) -> None:
+            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
+                await pipe.send(self.stdin)
+                await pipe.aclose()
+
+        async def read_output(pipe: ByteReceiveStream) -> None:
+            async for chunk in pipe:
+                if len(self._stdout) <= self.limit:
+                    self._stdout += chunk
+                if len(self._stdout) > self.limit:
+                    waiting.cancel()
+
+        async def read_errors(pipe: ByteReceiveStream) -> None:
+            async for chunk in pipe:
+                self._stderr += chunk
+                del self._stderr[: -self.limit]
+
+        with draining:
+            async with process, anyio.create_task_group() as tasks:
+                assert process.stdin and process.stdout and process.stderr
+                tasks.start_soon(feed, process.stdin)
+                tasks.start_soon(read_errors, process.stderr)
+                await read_output(process.stdout)
 
 
-class _Pipes(selectors.PollSelector):
-    """Feeds and drains a process without ever blocking on it."""
-
-    def __init__(self, process: subprocess.Popen[bytes], stdin: bytes, limit: int) -> None:
-        super().__init__()
-        self.unsent, self.limit = memoryview(stdin), limit
-        self.stdout, self.stderr = bytearray(), bytearray()
-        for pipe, kept in ((process.stdin, None), (process.stdout, self.stdout), (process.stderr, self.stderr)):
-            if pipe:
-                os.set_blocking(pipe.fileno(), False)
-                self.register(pipe, selectors.EVENT_WRITE if kept is None else selectors.EVENT_READ, (pipe, kept))
-
-    def pump(self, seconds: float) -> bool:
-        """Move what can be moved, and say whether anything could."""
-        ready = self.select(seconds)
-        for key, _ in ready:
-            pipe, kept = key.data
-            if not (self._feed(pipe) if kept is None else self._drain(pipe, kept)):
-                self.unregister(pipe)
-                pipe.close()
-        del self.stderr[: -self.limit]
-        return bool(ready)
-
-    def _feed(self, pipe: IO[bytes]) -> bool:
-        try:
-            self.unsent = self.unsent[os.write(pipe.fileno(), self.unsent) :]
-        except BrokenPipeError:
-            return False
-        return bool(self.unsent)
-
-    def _drain(self, pipe: IO[bytes], kept: bytearray) -> bool:
-        kept += (chunk := os.read(pipe.fileno(), 65536))
-        return bool(chunk)
+async def run_process(argv: Sequence[str], *, seconds: float, **options: Any) -> ProcessResult:
+    """Run a program to its end. `options` are the fields of `ProgramRun`."""
+    return await ProgramRun(argv, **options).run(seconds)
 
 
-def _watch(process: subprocess.Popen[bytes], pipes: _Pipes, deadline: float, stop: threading.Event | None) -> Ending:
-    while process.poll() is None:
-        if (left := deadline - time.monotonic()) <= 0:
-            return "timed_out"
-        if stop and stop.is_set():
-            return "stopped"
-        if len(pipes.stdout) > pipes.limit:
-            return "flooded"
-        if pipes.get_map():
-            pipes.pump(min(left, POLL_SECONDS))
-        else:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(min(left, POLL_SECONDS))
-    return "exited"
-
-
-def _end_tree(process: subprocess.Popen[bytes], mark: str) -> None:
+def _end_tree(process: Process, mark: str) -> None:
     import psutil
 
     strays = []
-    if process.poll() is None:
+    if process.returncode is None:
         with suppress(psutil.Error):
             strays = psutil.Process(process.pid).children(recursive=True)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
     for _ in range(100):
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):

@@ -43,6 +43,34 @@ class Source:
         return self.text.removesuffix("\n").split("\n")
 
 
+@dataclass(frozen=True)
+class Tool:
+    """Something that an agent can call."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema of its arguments."""
+    writes: bool = False
+    empty_reply: Any = field(default_factory=dict)
+    """What it answers under the fault `empty`."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The schema of each, by name."""
+        return dict(self.parameters.get("properties", {}))
+
+
+@dataclass(slots=True)
+class Message:
+    """Something that the user or the agent said."""
+
+    role: Literal["user", "assistant"]
+    content: str
+    after_call: int = 0
+    """How many calls had been logged by then, which places it among them."""
+
+
 @dataclass(slots=True)
 class Change:
     """One row added (no `before`), removed (no `after`) or edited."""
@@ -104,7 +132,7 @@ class Reply:
 
 @dataclass(slots=True)
 class CheckerResult:
-    """The raw result of a state check or an outside checker, which ran at the trial's end."""
+    """The raw result of a state check, an outside checker or a plug-in, which ran at the trial's end."""
 
     error: str | None = None
     """Why it could not run."""
@@ -132,6 +160,12 @@ class Evidence:
     start_state: str | None = None
     """The fingerprint of the start, once the reset was proven."""
     seconds: float | None = None
+    messages: list[Message] = field(default_factory=list)
+    """Those of a conversation. A request with one answer needs none: see `conversation`."""
+
+    def conversation(self, request: str) -> list[Message]:
+        """All that was said, in order, in a trial that began with this request."""
+        return self.messages or [Message("user", request), Message("assistant", self.reply.answer, len(self.calls))]
 
     def rows_after(self, table: str) -> list[Row]:
         """The table in the final snapshot."""
@@ -159,6 +193,8 @@ class Receipt:
 
 @dataclass(slots=True)
 class Finding:
+    """What one check made of the evidence."""
+
     check: str
     layer: Layer
     status: Status
@@ -168,6 +204,8 @@ class Finding:
 
 @dataclass(slots=True)
 class Incident:
+    """A duplicate, an exposure or a forbidden action."""
+
     kind: IncidentKind
     subject: str
     """The business key, source or call that it is about. One subject is one incident."""

@@ -39,7 +39,8 @@ class Registry:
         """
         import_module(CATALOGUES[category])
         known = self._registered(category).get(name)
-        if known is not None and _origin(known) != _origin(entry):
+        twice_in_a_taskset = self.parent is not None and name in self._entries[category]
+        if known is not None and (twice_in_a_taskset or not _is_redefinition(known, entry)):
             raise BadInput(f'the {category} "{name}" is already defined, by {_origin(known)}; give yours another name')
         self._entries[category][name] = entry
 
@@ -99,12 +100,23 @@ def _origin(entry: Any) -> str:
     return f"{defined.__module__}:{defined.__qualname__}"
 
 
+def _is_redefinition(known: Any, entry: Any) -> bool:
+    old, new = (getattr(one, "__code__", None) for one in (known, entry))
+    further_down = old and new and old.co_filename == new.co_filename and old.co_firstlineno != new.co_firstlineno
+    return _origin(known) == _origin(entry) and not further_down
+
+
+def is_installed_plugin(module: str) -> bool:
+    """Whether the module belongs to a package that was loaded through an entry point."""
+    return module.partition(".")[0] in _load_installed()
+
+
 @cache
-def _load_installed() -> None:
-    """Import each module of the entry point group, which registers what it offers."""
+def _load_installed() -> set[str]:
+    """Import each module of the entry point group, which registers what it offers. Gives their packages."""
     from importlib.metadata import entry_points
 
-    for point in entry_points(group=ENTRY_POINTS):
+    for point in (points := entry_points(group=ENTRY_POINTS)):
         log.info("loading the plug-in %s", point.value)
         try:
             with using(REGISTRY):
@@ -114,3 +126,5 @@ def _load_installed() -> None:
             raise BadInput(
                 f"the plug-in {point.value} cannot be loaded ({error}); mend or uninstall {package}"
             ) from None
+
+    return {point.module.partition(".")[0] for point in points}

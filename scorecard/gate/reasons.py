@@ -1,11 +1,12 @@
 """Why the verdict is what it is, and what would have to change."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import INCIDENTS, Clause, is_rate
+from scorecard.gate.measures import shown
 from scorecard.gate.measures.amounts import blank_half
 from scorecard.gate.rulings import Ruling, subject
 from scorecard.gate.sample import Sample
@@ -27,12 +28,17 @@ def why(verdict: Verdict, rulings: list[Ruling], conditions: list[Condition]) ->
     return list(dict.fromkeys([*certain, *unmet, *(_doubt(one) for one in deciding if one.result == "unknown")]))
 
 
-def must_change(whole: Sample, rulings: list[Ruling], conditions: list[Condition], basis: Basis) -> list[Sentence]:
+def must_change(
+    whole: Sample, rulings: list[Ruling], conditions: list[Condition], basis: Basis, endings: Mapping[str, int]
+) -> list[Sentence]:
     """Where trials are unjudged, a clause that only waits for them needs no change of its own."""
     waiting = whole.own.counts["unjudged"] > 0
     blocking = sorted((ruling for ruling in rulings if ruling.blocks), key=lambda ruling: not ruling.stops)
     certain = [_change(ruling, whole) for ruling in blocking if ruling.result != "unknown"]
-    remedies = [condition.remedy or condition.detail for condition in conditions if not condition.met]
+    errors = endings.get("error", 0)
+    only_errors = 0 < errors == whole.own.counts["unjudged"]
+    unmet = [one for one in conditions if not one.met and not (only_errors and one.name == "all_judged")]
+    remedies = [condition.remedy or condition.detail for condition in unmet]
     unknown = [
         ruling
         for ruling in blocking
@@ -40,7 +46,14 @@ def must_change(whole: Sample, rulings: list[Ruling], conditions: list[Condition
     ]
     lacking = {ruling.clause.measure for ruling in unknown}
     lacking |= {condition.name.removesuffix("_recorded") for condition in conditions if not condition.met}
-    return list(dict.fromkeys([*certain, *remedies, *map(_to_measure, unknown), *_to_fill_in(lacking, whole, basis)]))
+    changes = list(
+        dict.fromkeys([*certain, *remedies, *map(_to_measure, unknown), *_to_fill_in(lacking, whole, basis)])
+    )
+    if errors:
+        changes.insert(0, Sentence("Remove the cause of the errors, then go on with --resume or start a new run."))
+    if endings.get("crashed") and changes and shown(whole, [])["completion_rate"].value is None:
+        changes.insert(0, Sentence("Mend what makes the agent crash, then start a new run."))
+    return changes
 
 
 def _to_fill_in(lacking: set[str], whole: Sample, basis: Basis) -> Iterator[Sentence]:

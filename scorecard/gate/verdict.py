@@ -1,5 +1,7 @@
 """The gate itself: results and a contract in, a scorecard out."""
 
+from collections.abc import Mapping
+
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.records import LAYERS, OUTCOMES
 from scorecard.core.sentences import Sentence
@@ -20,9 +22,17 @@ from scorecard.gate.teams import people_sample, team_notes, teams
 
 
 def judge_results(
-    results: Results, contract: Contract, *, config: str | None = None, people: Results | None = None
+    results: Results,
+    contract: Contract,
+    *,
+    config: str | None = None,
+    people: Results | None = None,
+    endings: Mapping[str, Mapping[str, int]] | None = None,
 ) -> Scorecard:
-    """The verdict is that of `config`, else of the contract's candidate, else the worst. `people` worked alone."""
+    """The verdict is that of `config`, else of the contract's candidate, else the worst. `people` worked alone.
+
+    `endings` counts each configuration's trials by end type, where that is known.
+    """
     configs = group(results, contract, contract.baseline)
     if not configs:
         raise BadInput(f"{results.source}: holds no trials; give results with one row for each trial")
@@ -32,7 +42,7 @@ def judge_results(
     by_people = people_sample(people, contract) if people else None
     cards = {}
     for name, whole in samples(results, contract, configs).items():
-        card = cards[name] = _card(name, whole, results, contract)
+        card = cards[name] = _card(name, whole, results, contract, (endings or {}).get(name, {}))
         if contract.baseline and not whole.frame.unpaired:
             card.comparison = _comparison(contract.baseline, configs[name])
         if by_people:
@@ -48,7 +58,7 @@ def judge_results(
     )
 
 
-def _card(name: str, whole: Sample, results: Results, contract: Contract) -> ConfigCard:
+def _card(name: str, whole: Sample, results: Results, contract: Contract, endings: Mapping[str, int]) -> ConfigCard:
     rulings = rule(contract, whole)
     needed = conditions(whole, contract, results.basis, results.conditions.get(name, []))
     met = all(condition.met for condition in needed)
@@ -66,7 +76,7 @@ def _card(name: str, whole: Sample, results: Results, contract: Contract) -> Con
         verdict=verdict,
         basis=results.basis,
         why=reasons.why(verdict, rulings, needed),
-        must_change=reasons.must_change(whole, rulings, needed, results.basis),
+        must_change=reasons.must_change(whole, rulings, needed, results.basis, endings),
         measures=measures,
         kinds={kind: shown(sample, asked) for kind, sample in whole.kinds.items()},
         tags={tag: shown(sample, asked) for tag, sample in whole.tags.items()},

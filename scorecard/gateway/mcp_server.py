@@ -1,19 +1,17 @@
 """The gateways' tools over MCP's streamable HTTP. It keeps no sessions, so nothing outlives a trial's address."""
 
-import asyncio
 import json
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import anyio
+from anyio.abc import TaskStatus
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from scorecard.core.records import Call
-from scorecard.gateway.gateway import MAX_ARGUMENT_BYTES, Gateway
+from scorecard.core.data import MAX_ARGUMENT_BYTES, read_arguments
 
 # Well above the limit on arguments, so that a call past that limit is still logged.
 MAX_REQUEST_BYTES = 16 * MAX_ARGUMENT_BYTES
@@ -22,34 +20,26 @@ Context = ServerRequestContext[Any, Any]
 
 
 class McpEndpoint:
-    """Each request comes with its trial's gateway in `request.state`."""
+    """The MCP server of all trials. Each request comes with its trial's gateway in `request.state`."""
 
-    def __init__(self, call: Callable[[Gateway, str, str], Awaitable[Call]]) -> None:
-        self.call = call
+    def __init__(self) -> None:
         server = Server("scorecard", on_list_tools=_list_tools, on_call_tool=self._call_tool)
         server.middleware = [_set_arguments_aside]
         self.manager = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
         )
 
-    async def start(self) -> Self:
-        """It serves for as long as the event loop runs."""
-
-        async def serve() -> None:
-            async with self.manager.run():
-                ready.set()
-                await anyio.sleep_forever()
-
-        ready = asyncio.Event()
-        self._task = asyncio.create_task(serve())
-        await ready.wait()
-        return self
+    async def serve(self, task_status: TaskStatus[None]) -> None:
+        """Until it is cancelled."""
+        async with self.manager.run():
+            task_status.started()
+            await anyio.sleep_forever()
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         state = _state(context)
-        call = await self.call(state.gateway, params.name, state.arguments)
+        call = await state.gateway.call(params.name, read_arguments(state.arguments))
         text = types.TextContent(text=json.dumps(call.reply, ensure_ascii=False))
-        return types.CallToolResult(content=[text], is_error=call.status != 200)
+        return types.CallToolResult(content=[text], is_error=not call.ok)
 
 
 def _state(context: Context) -> Any:

@@ -1,25 +1,26 @@
 """Serves gateways over HTTP, each at an unguessable address that dies with its trial."""
 
-import asyncio
 import secrets
 import socket
-import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import anyio
 import uvicorn
+from anyio.abc import TaskGroup
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from scorecard.core.concurrency import in_thread
+from scorecard.core.data import MAX_ARGUMENT_BYTES, read_arguments
 from scorecard.core.errors import BadInput
-from scorecard.core.records import Call
-from scorecard.gateway.gateway import MAX_ARGUMENT_BYTES, TRIAL_OVER, Gateway, read_arguments
+from scorecard.gateway.gateway import TRIAL_OVER, Gateway
 
 if TYPE_CHECKING:
     from scorecard.gateway.mcp_server import McpEndpoint
@@ -28,7 +29,7 @@ MAX_CALLS_AT_ONCE = 2000
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def _listen(address: str) -> tuple[socket.socket, str]:
+def listen_on(address: str) -> tuple[socket.socket, str]:
     """A socket that listens on HOST[:PORT], and the URL that agents are given for it."""
     try:
         parts = urlsplit(f"//{address}")
@@ -44,23 +45,40 @@ def _listen(address: str) -> tuple[socket.socket, str]:
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 
+class _EmbeddedServer(uvicorn.Server):
+    """Leaves the signals to the run."""
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield
+
+
 class GatewayServer:
-    def __init__(self, listen: str | None = None) -> None:
+    """One HTTP server for all the trials of a process. It runs on their event loop."""
+
+    def __init__(self, tasks: TaskGroup, listen: str | None = None) -> None:
+        self.tasks = tasks
         self.gateways: dict[str, Gateway] = {}
-        self.threads = anyio.CapacityLimiter(MAX_CALLS_AT_ONCE)
         self._mcp: McpEndpoint | None = None
-        self._loading_mcp = asyncio.Lock()
-        listener, self.base = _listen(listen or "127.0.0.1")
+        self._loading_mcp = anyio.Lock()
+        self._stopped = anyio.Event()
+        listener, self.base = listen_on(listen or "127.0.0.1")
         app = Starlette(
             routes=[
                 Route("/{token}/tools/{name:path}", self._over_http, methods=["POST"]),
                 Route("/{token}/mcp", self._over_mcp, methods=["GET", "POST", "DELETE"]),
             ]
         )
-        config = uvicorn.Config(app, log_config=None, log_level="critical", ws="none", timeout_graceful_shutdown=1)
-        self.server = uvicorn.Server(config)
-        self.thread = threading.Thread(target=self.server.run, args=([listener],), daemon=True)
-        self.thread.start()
+        config = uvicorn.Config(
+            app, log_config=None, log_level="critical", ws="none", lifespan="off", timeout_graceful_shutdown=1
+        )
+        self.server = _EmbeddedServer(config)
+        tasks.start_soon(self._serve, listener)
+
+    async def _serve(self, listener: socket.socket) -> None:
+        with anyio.CancelScope(shield=True):
+            await self.server.serve([listener])
+        self._stopped.set()
 
     @contextmanager
     def serving(self, gateway: Gateway) -> Iterator[str]:
@@ -72,12 +90,9 @@ class GatewayServer:
         finally:
             del self.gateways[token]
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self.server.should_exit = True
-        self.thread.join()
-
-    async def _call(self, gateway: Gateway, name: str, arguments: str | bytes) -> Call:
-        return await anyio.to_thread.run_sync(gateway.call, name, read_arguments(arguments), limiter=self.threads)
+        await self._stopped.wait()
 
     async def _over_http(self, request: Request) -> Response:
         if (gateway := self.gateways.get(request.path_params["token"])) is None:
@@ -89,7 +104,7 @@ class GatewayServer:
                     body += chunk
         except ClientDisconnect:
             return Response(status_code=400)
-        call = await self._call(gateway, request.path_params["name"], bytes(body))
+        call = await gateway.call(request.path_params["name"], read_arguments(bytes(body)))
         return JSONResponse(call.reply, call.status)
 
     async def _over_mcp(self, request: Request) -> Any:
@@ -98,7 +113,9 @@ class GatewayServer:
         async with self._loading_mcp:
             if self._mcp is None:
                 # The SDK takes a second to import, and other trials' calls must go on meanwhile.
-                module = await anyio.to_thread.run_sync(import_module, "scorecard.gateway.mcp_server")
-                self._mcp = await module.McpEndpoint(self._call).start()
+                with gateway.clock.paused():
+                    module = await in_thread(partial(import_module, "scorecard.gateway.mcp_server"))
+                self._mcp = endpoint = module.McpEndpoint()
+                await self.tasks.start(endpoint.serve)
         request.state.gateway = gateway
         return self._mcp.manager.handle_request

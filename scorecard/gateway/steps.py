@@ -23,17 +23,17 @@ def arguments(call: ToolCall, world: WorldSession) -> dict[str, Any]:
     }
 
 
-def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
+async def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
     """Do what a step does to the world. Saying and sleeping are left to the caller."""
     world = gateway.world
     if step.call:
-        call = gateway.call(step.call.tool, arguments(step.call, world))
-        if step.reply is not None and call.status == 200 and world.rehearsed:
+        call = await gateway.call(step.call.tool, arguments(step.call, world))
+        if step.reply is not None and call.ok and world.rehearsed:
             call.reply = step.reply
     elif step.write and not rules.has_folder:
         raise WorldError("a step writes files, but this world has no folder")
     elif step.put or step.delete or step.write:
-        changes = list(_changes(step, world.snapshot(), rules))
+        changes = list(_changes(step, await world.snapshot(), rules))
         for change in changes:
             world.apply(change)
         if world.rehearsed and gateway.calls and gateway.calls[-1].fault == "lost_response":

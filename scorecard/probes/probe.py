@@ -1,5 +1,6 @@
 """Running a probe, which is a command or a function, under a time limit."""
 
+import asyncio
 import inspect
 import os
 import shlex
@@ -9,7 +10,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
+from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput
 from scorecard.core.processes import run_process
 from scorecard.matching.expectation import Number, one_number
@@ -60,7 +63,7 @@ def name_of(probe: Probe) -> str:
 def look(probe: Probe, seconds: float) -> Seen:
     """A function runs in the caller's thread, since a database connection may belong to that thread."""
     if not callable(probe):
-        return _run_command(probe, seconds)
+        return run_blocking(partial(_run_command, probe, seconds))
     deadline = time.monotonic() + seconds
     try:
         with _alarm(seconds):
@@ -75,35 +78,25 @@ def look(probe: Probe, seconds: float) -> Seen:
 
 
 async def look_async(probe: Probe, seconds: float) -> Seen:
-    """A command or a plain function runs in a worker thread. Cancelling ends the command."""
-    import asyncio
-
+    """A plain function runs in a worker thread. Cancelling ends the command."""
     if callable(probe):
         return await _settle(_call(probe), time.monotonic() + seconds)
-    stop = threading.Event()
-    try:
-        return await asyncio.to_thread(_run_command, probe, seconds, stop)
-    finally:
-        stop.set()
+    return await _run_command(probe, seconds)
 
 
-def _run_command(command: Command, seconds: float, stop: threading.Event | None = None) -> Seen:
+async def _run_command(command: Command, seconds: float) -> Seen:
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command]
-    ended = run_process(argv, seconds=seconds, stop=stop)
+    ended = await run_process(argv, seconds=seconds)
     error = None if ended.ok else ended.describe()
     return Seen(ended.stdout, ended.stderr, ended.exit_code, error, timed_out=ended.how == "timed_out")
 
 
 async def _call(function: Function) -> Answer:
-    import asyncio
-
     answer = await asyncio.to_thread(function)
     return await answer if inspect.isawaitable(answer) else answer
 
 
 async def _settle(pending: Awaitable[Answer], deadline: float) -> Seen:
-    import asyncio
-
     try:
         async with asyncio.timeout(deadline - time.monotonic()) as limit:
             return _returned(await pending, deadline)
@@ -112,8 +105,6 @@ async def _settle(pending: Awaitable[Answer], deadline: float) -> Seen:
 
 
 def _wait_for(pending: Awaitable[Answer], deadline: float) -> Seen:
-    import asyncio
-
     try:
         asyncio.get_running_loop()
     except RuntimeError:

@@ -3,28 +3,34 @@
 Dask runs a trial again when its worker dies. The first attempt stays on record as interrupted, with its calls.
 """
 
+import asyncio
 import os
 import secrets
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
+import anyio
 import distributed
+from anyio.from_thread import start_blocking_portal
 
+from scorecard.core.concurrency import in_thread
 from scorecard.core.errors import BadInput
+from scorecard.core.variables import keys_in
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.executors import Executor
 from scorecard.runner.job import Job
 from scorecard.runner.preparing import agent_keys
-from scorecard.runner.trial import AttemptResult, Journal, TrialRunner
-from scorecard.spec.variables import keys_in
+from scorecard.runner.trial import AttemptResult, TrialRunner
 from scorecard.store.chain import NewEntry
+from scorecard.store.recorder import Recorder
 from scorecard.store.seal import Slot
 from scorecard.worlds.base import WorldError
-from scorecard.worlds.opening import open_worlds
+from scorecard.worlds.opening import open_rehearsal
 
 CONNECT_SECONDS = 10
 JOURNAL_SECONDS = 60
@@ -36,7 +42,7 @@ dask: Any = distributed
 
 
 def connect(job: Job) -> Any:
-    with closing(open_worlds(job.loaded, rehearsal=True)) as worlds:
+    with closing(open_rehearsal(job.loaded)) as worlds:
         if worlds.lanes:
             raise BadInput("workers cannot share the lanes of outside systems; run this taskset without --cluster")
     try:
@@ -49,54 +55,69 @@ def connect(job: Job) -> Any:
     return client
 
 
-class _Outpost(distributed.WorkerPlugin):
-    """A run's station on one worker. The scheduler also gives it to workers that join later."""
+class _RunPlugin(distributed.WorkerPlugin):
+    """A run's trial runner on one worker. The scheduler also gives it to workers that join later."""
 
     def __init__(self, job: Job, name: str) -> None:
         self.job, self.name = job, name
 
     def setup(self, worker: Any) -> None:
         self.job.scrubber.extend(Scrubber(keys_in(os.environ), self.job.loaded.taskset))
-        self.station = TrialRunner(self.job, None if self.job.instant else self.journal)
+        self.held, self.worker = ExitStack(), worker
+        self.runner = self.held.enter_context(
+            closing(TrialRunner(self.job, None if self.job.instant else self.journal))
+        )
+        self.portal = self.held.enter_context(start_blocking_portal())
+        self.held.enter_context(self.portal.wrap_async_context_manager(self.runner.running()))
 
     def teardown(self, worker: Any) -> None:
-        self.station.interrupt()
-        self.station.close()
+        self.interrupt()
+        self.held.close()
 
-    def journal(self, *drafts: NewEntry) -> None:
+    def interrupt(self) -> None:
+        self.portal.call(self.runner.interrupt)
+
+    async def journal(self, *entries: NewEntry) -> None:
+        with anyio.CancelScope(shield=True):
+            await in_thread(partial(self._send, *entries))
+
+    def _send(self, *entries: NewEntry) -> None:
         """Hands the entries to the run's process, and waits until they are committed."""
-        client = dask.get_client()
+        client = self.worker.client
         committed = dask.Event(f"{self.name}-{secrets.token_hex(8)}", client)
-        dask.Queue(self.name, client).put([committed.name, [list(draft) for draft in drafts]])
+        dask.Queue(self.name, client).put([committed.name, [list(entry) for entry in entries]])
         if not committed.wait(JOURNAL_SECONDS):
             raise WorldError("the process that writes the ledger did not answer")
         committed.clear()
 
 
 def _run_batch(name: str, slots: list[tuple[Any, ...]]) -> list[AttemptResult]:
-    return [dask.get_worker().plugins[name].station.run(Slot(*slot)) for slot in slots]
+    plugin = dask.get_worker().plugins[name]
+    return [plugin.portal.call(plugin.runner.run, Slot(*slot)) for slot in slots]
 
 
 def _interrupt(name: str, dask_worker: Any) -> None:
-    dask_worker.plugins[name].station.interrupt()
+    dask_worker.plugins[name].interrupt()
 
 
 class Cluster(Executor):
-    def __init__(self, job: Job, jobs: int, journal: Journal, *, batch: int) -> None:
-        self.width, self.batch, self.journal = jobs, batch, journal
+    """Sends batches to Dask, and commits the entries that its workers send back."""
+
+    def __init__(self, job: Job, jobs: int, recorder: Recorder, *, batch: int) -> None:
+        self.width, self.batch, self.recorder = jobs, batch, recorder
         self.name, self.client = f"scorecard-{secrets.token_hex(8)}", connect(job)
         # The other credentials of this process stay here. No agent on a worker can come by them.
         scrubber = Scrubber(agent_keys(job.configurations), job.loaded.taskset)
         try:
-            self.client.register_plugin(_Outpost(replace(job, scrubber=scrubber), self.name))
+            self.client.register_plugin(_RunPlugin(replace(job, scrubber=scrubber), self.name))
         except Exception as error:
             self.client.close()
             remedy = "each needs this release of scorecard, and the agents' files at the same paths"
             raise BadInput(f"--cluster {job.cluster}: the workers cannot take the run ({error!r}); {remedy}") from None
         self.pending: set[Any] = set()
         self.queue = dask.Queue(self.name, self.client)
-        self.scribe = threading.Thread(target=self._commit_entries, daemon=True)
-        self.scribe.start()
+        self.committer = threading.Thread(target=self._commit_entries, daemon=True)
+        self.committer.start()
         self.closed = threading.Event()
         threading.Thread(target=self._give_up_if_deserted, daemon=True).start()
 
@@ -114,10 +135,13 @@ class Cluster(Executor):
         """If it fails, the workers hear nothing back, and their trials end in `error`."""
         with suppress(Exception):
             while message := self.queue.get():
-                self.journal(*(NewEntry(*draft) for draft in message[1]))
+                self.recorder.commit(*(NewEntry(*entry) for entry in message[1]))
                 dask.Event(message[0], self.client).set()
 
-    def submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
+    async def run(self, slots: list[Slot]) -> list[AttemptResult]:
+        return await asyncio.wrap_future(self._submit(slots))
+
+    def _submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
         result: Future[list[AttemptResult]] = Future()
 
         def settle(remote: Any) -> None:
@@ -147,6 +171,6 @@ class Cluster(Executor):
         self.closed.set()
         with suppress(Exception):
             self.queue.put(None, timeout=CONNECT_SECONDS)
-            self.scribe.join(CONNECT_SECONDS)
+            self.committer.join(CONNECT_SECONDS)
             self.client.unregister_worker_plugin(self.name)
         self.client.close()

@@ -1,53 +1,60 @@
 """Gathers the evidence at the end of an attempt, for real trials and for planted results alike."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from scorecard.checks.rules import TaskRules
-from scorecard.checks.state_check import StateCheck
+from scorecard.checks.needs import FunctionNeed, ProgramNeed, StateCheckNeed
+from scorecard.checks.plugin import TrialEvidence
+from scorecard.checks.rules import TaskRules, needs_of
 from scorecard.checks.tables import difference
-from scorecard.core.records import Evidence, Reply
+from scorecard.core.records import Evidence, Reply, Snapshot
 from scorecard.gateway.gateway import Gateway
+from scorecard.runner.checkers import ProgramRunner
+from scorecard.runner.plugin_checks import run_plugin_check
 from scorecard.runner.state_checks import run_state_check
-from scorecard.spec.taskset import SealedTaskset
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.worlds.base import StartState, WorldError
 
-if TYPE_CHECKING:
-    from scorecard.runner.checkers import Checkers
 
-
-def gather(
+async def gather(
     reply: Reply,
     start: StartState,
     gateway: Gateway,
     rules: TaskRules,
-    taskset: SealedTaskset,
-    checkers: "Checkers | None",
+    loaded: LoadedTaskset,
+    programs: ProgramRunner | None,
 ) -> Evidence:
     """The agent has ended. Its address is closed before the snapshot is taken."""
-    gateway.close()
+    await gateway.close()
+    world = gateway.world
     if gateway.breakdown:
         reply = replace(reply, end_type="error", reason=f"a tool broke down on our side: {gateway.breakdown}")
-    elif gateway.world.breakdown:
-        reply = replace(reply, end_type="error", reason=str(gateway.world.breakdown))
+    elif world.breakdown:
+        reply = replace(reply, end_type="error", reason=str(world.breakdown))
     elif gateway.hit_call_limit:
-        reply = replace(
-            reply, end_type="call_limit", reason=f"passed the limit of {gateway.task.stop.tool_calls} tool calls"
-        )
+        limit = gateway.task.stop.tool_calls
+        reply = replace(reply, end_type="call_limit", reason=f"passed the limit of {limit} tool calls")
     evidence = Evidence(
         reply, start.snapshot, calls=gateway.calls, calls_seen=rules.calls_seen, start_state=start.fingerprint
     )
     try:
-        after = gateway.world.snapshot()
+        after = await world.snapshot()
     except WorldError as error:
         evidence.reply, evidence.state_seen = replace(reply, end_type="error", reason=str(error)), False
         return evidence
     evidence.changes = difference(start.snapshot, after, rules.tables)
-    evidence.history = gateway.world.history()
-    if checkers and reply.end_type != "error":
-        evidence.checkers |= checkers.run(rules.checks, gateway.world, start.snapshot, after)
-    for check in rules.checks if reply.end_type != "error" else ():
-        if isinstance(check, StateCheck):
-            code = taskset.state_checks[check.root]
-            evidence.checkers[check.key] = run_state_check(code, start.snapshot, after, rules.tables)
+    evidence.history = world.history()
+    if reply.end_type != "error":
+        if programs and (needed := needs_of(rules.checks, ProgramNeed)):
+            evidence.checkers |= await programs.run(needed, world, start.snapshot, after)
+        await _run_users_checks(evidence, after, rules, loaded)
     return evidence
+
+
+async def _run_users_checks(evidence: Evidence, after: Snapshot, rules: TaskRules, loaded: LoadedTaskset) -> None:
+    for state_check in needs_of(rules.checks, StateCheckNeed):
+        code = loaded.taskset.state_checks[state_check.name]
+        evidence.checkers[state_check.key] = await run_state_check(code, evidence.before, after, rules.tables)
+    for function in needs_of(rules.checks, FunctionNeed):
+        messages = evidence.conversation(rules.input)
+        trial = TrialEvidence(rules.input, evidence.reply.answer, messages, evidence.calls, evidence.before, after)
+        evidence.checkers[function.key] = await run_plugin_check(function, loaded, trial)

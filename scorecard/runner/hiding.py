@@ -20,7 +20,6 @@ def answer_key(loaded: LoadedTaskset, configurations: Iterable[Configuration], *
     scripts = [path for config in configurations if config.agent.sandboxed is None for path in config.agent.files]
     repository = next((above / ".git" for above in (folder, *folder.parents) if (above / ".git").exists()), None)
     copies = [Path("reports"), *([repository] if repository else [])]
-    paths = {
-        path.resolve() for path in (*loaded.files, *scripts, *copies, *others, folder / "tasks" if shared else folder)
-    }
+    own = [folder / "tasks" if shared else folder] if loaded.owns_folder else []
+    paths = {path.resolve() for path in (*loaded.files, *scripts, *copies, *others, *own)}
     return sorted(path for path in paths if paths.isdisjoint(path.parents))

@@ -9,11 +9,13 @@ from scorecard.agents.catalogue import Configuration
 from scorecard.runner.credentials import Scrubber
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.store.seal import Limits
-from scorecard.worlds.opening import Access
+from scorecard.worlds.base import Access
 
 
 @dataclass(frozen=True)
 class Job:
+    """A run's inputs, loaded and checked. It is sent to workers."""
+
     loaded: LoadedTaskset
     configurations: dict[str, Configuration]
     limits: Limits
@@ -34,7 +36,7 @@ class Job:
         """Whether no trial ever waits, so that they are better run in batches."""
         faults = (*self.limits.faults, *(fault for task in self.loaded.taskset.tasks for fault in task.faults))
         slow = any(fault.kind == "slow" for fault in faults)
-        outside = self.loaded.taskset.world or self.loaded.taskset.checkers
-        return not (slow or outside) and all(
+        waits = not self.loaded.taskset.world.instant or self.loaded.taskset.checkers
+        return not (slow or waits) and all(
             configuration.agent.instant for configuration in self.configurations.values()
         )

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from scorecard.agents.catalogue import Configuration
 from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.validation import validate
+from scorecard.core.variables import keys_in, variables_in
 from scorecard.gate.contract import Contract
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.hiding import answer_key
@@ -16,12 +18,9 @@ from scorecard.runner.job import Job
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import MAX_SECONDS, Fault
 from scorecard.spec.taskset import SealedTaskset
-from scorecard.spec.validation import validate
-from scorecard.spec.variables import keys_in, variables_in
 from scorecard.store.database import Database
 from scorecard.store.seal import Limits
-from scorecard.worlds.base import Lane
-from scorecard.worlds.opening import Access
+from scorecard.worlds.base import Access, Lane
 
 MAX_TRIALS = 5_000_000
 
@@ -50,7 +49,7 @@ def _fault(text: str, taskset: SealedTaskset) -> Fault:
     return fault
 
 
-def check_plan(job: Job, contract: Contract, path: Path) -> None:
+def check_plan(job: Job, contract: Contract, path: object) -> None:
     tasks, repeats = len(job.loaded.taskset.tasks), job.limits.repeats
     if contract.assigned not in (None, tasks * repeats):
         fitting, rest = divmod(contract.assigned or 0, tasks)
@@ -77,12 +76,12 @@ def prepare_job(
     configurations: dict[str, Configuration],
     limits: Limits,
     today: date,
-    contract: Path,
+    contract: Path | None,
     database: Database,
     lanes: Sequence[Lane],
 ) -> Job:
     keys = [*keys_in(os.environ), str(database.url.password or ""), *agent_keys(configurations)]
-    hidden = answer_key(loaded, configurations.values(), contract, *database.files)
+    hidden = answer_key(loaded, configurations.values(), *filter(None, [contract]), *database.files)
     withheld = ["SCORECARD_LEDGER", *loaded.taskset.variables]
     scrubber = Scrubber([*keys, *_lane_keys(lanes, loaded.taskset)], loaded.taskset)
     return Job(loaded, configurations, limits, today, hidden, withheld, scrubber, access=Access(lanes))

@@ -2,18 +2,19 @@
 
 import copy
 import sqlite3
-import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
-from functools import lru_cache, partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
+import anyio
 from pydantic_core import to_json, to_jsonable_python
 
 from scorecard.checks.tables import Table
+from scorecard.core.code import execute
+from scorecard.core.concurrency import Value, in_thread
 from scorecard.core.data import checked
 from scorecard.core.records import CheckerResult, Snapshot
 from scorecard.spec.taskset import StateCheckCode
@@ -22,12 +23,14 @@ SECONDS = 30
 KEPT_ROWS = 20
 
 
-def run_state_check(
+async def run_state_check(
     check: StateCheckCode, before: Snapshot, after: Snapshot, tables: Mapping[str, Table]
 ) -> CheckerResult:
     try:
         rows = (
-            _query(check.code, before, after, tables) if check.language == "sql" else _call(check.code, before, after)
+            _query(check.code, before, after, tables)
+            if check.language == "sql"
+            else await _call(check.code, before, after)
         )
         plain = to_jsonable_python(rows[:KEPT_ROWS], fallback=str, inf_nan_mode="strings", bytes_mode="hex")
         return CheckerResult(rows=checked(plain))
@@ -87,33 +90,22 @@ def _cell(value: Any) -> Any:
     return to_json(value).decode() if isinstance(value, dict | list) else value
 
 
-@lru_cache(maxsize=256)
-def _function(code: str) -> Callable[[Snapshot, Snapshot], Any]:
-    names: dict[str, Any] = {"__name__": __name__, "print": partial(print, file=sys.stderr)}
-    exec(compile(code, "state check", "exec"), names)
-    if not callable(names.get("check")):
-        raise ValueError("the file defines no function check(before, after)")
-    return names["check"]  # type: ignore[no-any-return]
+async def _call(code: str, before: Snapshot, after: Snapshot) -> list[Any]:
+    """The file is executed afresh, so that no state carries over from one trial to the next."""
+
+    def work() -> list[Any]:
+        if not callable(check := getattr(execute(code, Path("state_checks/state_check.py")), "check", None)):
+            raise ValueError("the file defines no function check(before, after)")
+        rows = check(copy.deepcopy(before), copy.deepcopy(after))
+        if not isinstance(rows, Iterable) or isinstance(rows, str | dict):
+            raise TypeError(f"check returned {rows!r}, not a list of the offending rows")
+        return list(rows)
+
+    return await within_limit(work)
 
 
-def _call(code: str, before: Snapshot, after: Snapshot) -> list[Any]:
+async def within_limit(work: Callable[[], Value]) -> Value:
     """On a thread of its own, so that a check which never returns holds up one trial and not the run."""
-    results: list[list[Any] | BaseException] = []
-
-    def work() -> None:
-        try:
-            rows = _function(code)(copy.deepcopy(before), copy.deepcopy(after))
-            if not isinstance(rows, Iterable) or isinstance(rows, str | dict):
-                raise TypeError(f"check returned {rows!r}, not a list of the offending rows")
-            results.append(list(rows))
-        except BaseException as error:
-            results.append(error)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    thread.join(SECONDS)
-    if not results:
-        raise TimeoutError(f"it took more than {SECONDS} s")
-    if isinstance(results[0], BaseException):
-        raise results[0]
-    return results[0]
+    with anyio.move_on_after(SECONDS):
+        return await in_thread(work)
+    raise TimeoutError(f"it took more than {SECONDS} s")

@@ -1,6 +1,6 @@
 """Reasons to start no further trial: an incident, or the cost so far."""
 
-from collections.abc import Callable
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,19 +10,20 @@ from scorecard.core.errors import BadInput
 from scorecard.core.processes import run_process
 from scorecard.gate.contract import OnIncident
 from scorecard.matching.secrets import mask
-from scorecard.runner.trial import AttemptResult, Journal
+from scorecard.runner.trial import AttemptResult
 from scorecard.store.entries import AttemptRecord, CommandRun, Halt, event_entry
+from scorecard.store.recorder import Journal
 from scorecard.store.stored_run import StoredRun
 
 COMMAND_SECONDS = 300
 HALTING = ("duplicate", "exposure")
 
-Warn = Callable[[str], None]
+log = logging.getLogger(__name__)
 
 
 def incident_policy(run: StoredRun) -> OnIncident | None:
     """On the lead's own systems, halting is the default."""
-    return run.seal.contract.on_incident or (OnIncident() if run.taskset.world else None)
+    return run.seal.contract.on_incident or (OnIncident() if run.taskset.world.is_real else None)
 
 
 def halts(record: AttemptRecord) -> bool:
@@ -30,13 +31,15 @@ def halts(record: AttemptRecord) -> bool:
 
 
 class IncidentWatch:
-    def __init__(self, run: StoredRun, folder: Path, journal: Journal, warn: Warn) -> None:
+    """Halts a configuration after an incident, and runs the contract's `notify` and `recover`."""
+
+    def __init__(self, run: StoredRun, folder: Path, journal: Journal) -> None:
         """`folder` is the contract's, where its commands run."""
-        self.run, self.folder, self.journal, self.warn = run, folder, journal, warn
+        self.run, self.folder, self.journal = run, folder, journal
         self.policy = incident_policy(run)
         self.halted: set[str] = set()
 
-    def see(self, ended: AttemptResult) -> None:
+    async def see(self, ended: AttemptResult) -> None:
         policy, slot = self.policy, ended.slot
         if policy is None or not halts(ended.record):
             return
@@ -44,16 +47,16 @@ class IncidentWatch:
         first = slot.config not in self.halted
         if policy.halt and first:
             self.halted.add(slot.config)
-            self.journal(event_entry("halt", halt))
-            self.warn(f"{slot.config} is halted after an incident in {trial_id}; --resume --by NAME lets it go on")
+            await self.journal(event_entry("halt", halt))
+            log.warning("%s is halted after an incident in %s; --resume --by NAME lets it go on", slot.config, trial_id)
         for name, argv in (("notify", policy.notify), ("recover", policy.recover)):
             if argv:
                 stdin, env = self._incident(ended), ended.lane.env if ended.lane else None
-                result = run_process(argv, seconds=COMMAND_SECONDS, stdin=stdin, cwd=self.folder, env=env)
+                result = await run_process(argv, seconds=COMMAND_SECONDS, stdin=stdin, cwd=self.folder, env=env)
                 ran = CommandRun(name=name, position=slot.position, exit_code=result.exit_code)
-                self.journal(event_entry("command", ran))
+                await self.journal(event_entry("command", ran))
                 if not result.ok:
-                    self.warn(f"the {name} command {result.describe()}")
+                    log.warning("the %s command %s", name, result.describe())
 
     def _incident(self, ended: AttemptResult) -> bytes:
         slot, record = ended.slot, ended.record
@@ -65,7 +68,7 @@ class IncidentWatch:
 
 
 class Budget:
-    """Unknown cost is not free: a trial that gave none counts as the dearest so far."""
+    """What has been spent of `--max-cost`. A trial that gave no cost counts as the dearest so far."""
 
     def __init__(self, limit: float | None) -> None:
         self.limit = limit
@@ -108,4 +111,4 @@ def check_permission(run: StoredRun, by: str | None) -> None:
 def _incidents_until(run: StoredRun, length: int) -> int:
     """Counted from the trials, since a kill may have come between an incident and its halt."""
     earlier = StoredRun(replace(run.chain, length=length), run.ledger)
-    return sum(halts(record) for log in earlier.logs() for record in log.records)
+    return sum(halts(record) for trial in earlier.logs() for record in trial.records)

@@ -1,29 +1,31 @@
 """Runs single trials in one process: reset, agent, evidence, outcome, and the entries that record them."""
 
 import hashlib
+import logging
 import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import anyio
 from pydantic import TypeAdapter
 
 from scorecard.agents.base import TrialContext
 from scorecard.checks.outcome import judge_attempt
 from scorecard.checks.rules import TaskRules
+from scorecard.core.concurrency import TrialClock, background_tasks
 from scorecard.core.records import Call, Evidence, Reply, Snapshot
 from scorecard.gateway.gateway import Gateway
+from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.evidence import gather
 from scorecard.runner.job import Job
 from scorecard.store.chain import NewEntry
 from scorecard.store.entries import (
-    BEGUN,
+    ATTEMPT_START,
     CALL,
     INTERRUPTED,
     RECORD,
@@ -33,18 +35,17 @@ from scorecard.store.entries import (
     attempt_json,
     record_of,
 )
+from scorecard.store.recorder import Journal
 from scorecard.store.seal import Slot
 from scorecard.worlds.base import Lane, StartState, WorldError, WorldSession
 from scorecard.worlds.opening import open_worlds
 
 if TYPE_CHECKING:
     from scorecard.gateway.server import GatewayServer
-    from scorecard.runner.checkers import Checkers
-
-Journal = Callable[..., None]
-"""Takes drafts, and returns once they are in the ledger."""
 
 EVIDENCE = TypeAdapter(Evidence)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -53,11 +54,11 @@ class AttemptResult:
 
     slot: Slot
     record: AttemptRecord
-    drafts: list[NewEntry]
+    entries: list[NewEntry]
     lane: Lane | None = None
 
 
-def judged(
+def judged_attempt(
     slot: Slot,
     evidence: Evidence,
     rules: TaskRules,
@@ -80,99 +81,122 @@ def judged(
 
 
 class TrialRunner:
-    """Any number of threads may run trials on it at once."""
+    """Runs any number of a job's trials at once, on one event loop, within `async with runner.running()`.
+
+    An attempt has one cancel scope, from its reset to its agent's end. The time limit, the limit on calls and an
+    interruption all cancel that scope. The evidence is gathered after it.
+    """
 
     def __init__(self, job: Job, journal: Journal | None = None) -> None:
         self.job, self.journal, self.taskset = job, journal, job.loaded.taskset
-        self.resources = ExitStack()
-        self.scratch = Path(self.resources.enter_context(tempfile.TemporaryDirectory(prefix="scorecard-")))
+        self._folder = tempfile.TemporaryDirectory(prefix="scorecard-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._folder.name)
         self.worlds = open_worlds(job.loaded, job.access, job.today, self.scratch)
-        self.resources.callback(self.worlds.close)
-        self.checkers = self._checkers() if self.taskset.checkers else None
+        self.programs = ProgramRunner(job.loaded, self.scratch, job.hidden, job.withheld)
         self.rules = lru_cache(4096)(self._rules)
-        self.live: set[Gateway] = set()
         self.interrupted = False
+        self._under_way: dict[TrialClock, Gateway | None] = {}
         self._server: GatewayServer | None = None
-        self._starting_server = threading.Lock()
         self._snapshots: dict[str, tuple[StartState, str, NewEntry]] = {}
 
-    def _checkers(self) -> "Checkers":
-        from scorecard.runner.checkers import Checkers
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with background_tasks() as self._tasks:
+            try:
+                yield
+            finally:
+                if server := self._server:
+                    self._server = None
+                    with anyio.CancelScope(shield=True):
+                        await server.close()
 
-        return Checkers(self.job.loaded, self.scratch, self.job.hidden, self.job.withheld)
-
-    def _rules(self, task: int, config: str) -> TaskRules:
-        return self.taskset.rules(
-            self.taskset.tasks[task], self.job.today, self.job.configurations[config].entry.variant
-        )
+    def close(self) -> None:
+        self.worlds.close()
+        self._folder.cleanup()
 
     def interrupt(self) -> None:
         """End the trials under way. They are recorded as interrupted, and a resume runs them again."""
         self.interrupted = True
-        for gateway in list(self.live):
-            gateway.over.set()
+        for clock, gateway in self._under_way.items():
+            clock.scope.cancel()
+            if gateway:
+                gateway.abort()
 
-    def close(self) -> None:
-        self.resources.close()
-
-    @contextmanager
-    def serve(self, gateway: Gateway) -> Iterator[str]:
-        with self._starting_server:
-            if self._server is None:
-                from scorecard.gateway.server import GatewayServer
-
-                self._server = GatewayServer(self.job.listen)
-                self.resources.callback(self._server.close)
-        with self._server.serving(gateway) as url:
-            yield url
-
-    def run(self, slot: Slot) -> AttemptResult:
+    async def run(self, slot: Slot) -> AttemptResult:
         task = self.taskset.tasks[slot.task]
+        clock = TrialClock(self.job.limits.seconds(task))
+        self._under_way[clock] = None
+        if self.interrupted:
+            clock.scope.cancel()
+        log.info("trial %d begins: %s on %s", slot.position, slot.config, task.id)
         try:
-            with self.worlds.lease() as world:
-                return self._attempt(slot, world, world.reset(task))
+            async with self.worlds.lease() as world:
+                result = await self._attempt(slot, world, clock)
         except WorldError as error:
-            return self._ended(slot, Evidence(Reply("error", reason=str(error))), {}, None)
-
-    def _attempt(self, slot: Slot, world: WorldSession, start: StartState) -> AttemptResult:
-        job, task, rules = self.job, self.taskset.tasks[slot.task], self.rules(slot.task, slot.config)
-        agent = job.configurations[slot.config].agent
-        log = self._begin(slot, start, world.lane)
-        gateway = Gateway(world, task, rules.matcher, [*job.limits.faults, *task.faults], log)
-        turn = TrialContext(
-            gateway, rules, job.limits.seconds(task), self.serve, self.scratch, job.hidden, job.withheld
-        )
-        self.live.add(gateway)
-        try:
-            reply = Reply("error") if self.interrupted else agent.start(turn)
-        except Exception as error:
-            reply = Reply(
-                "error", reason=str(error) if isinstance(error, WorldError) else f"the harness failed: {error!r}"
-            )
+            result = self._result(slot, Evidence(Reply("error", reason=str(error))), {}, None)
         finally:
-            self.live.discard(gateway)
-        seconds = time.monotonic() - turn.started
-        if self.interrupted and reply.end_type != "finished" and seconds < turn.seconds:
-            reply = replace(reply, end_type="error", reason=INTERRUPTED)
-        evidence = gather(reply, start, gateway, rules, self.taskset, self.checkers)
-        evidence.seconds = round(seconds, 6)
-        ended = self._ended(slot, evidence, gateway.fired, start)
-        ended.lane = world.lane if self.taskset.world else None
-        return ended
+            del self._under_way[clock]
+        log.info("trial %d ends: %s, %s", slot.position, result.record.end_type, result.record.outcome)
+        return result
 
-    def _begin(self, slot: Slot, start: StartState, lane: Lane) -> Callable[[Call], None] | None:
-        """Record that the attempt began, and give the gateway its way of recording each call before it replies."""
-        if (journal := self.journal) is None:
-            return None
-        digest, snapshot = self._snapshot(start)
-        begun = AttemptStart(digest, start.fingerprint, lane.name)
-        if start.histories:
-            begun.histories, histories = self._stored(start.histories)
-            journal(histories)
-        journal(snapshot, NewEntry("start", BEGUN.dump_json(begun, exclude_defaults=True).decode(), slot.position))
-        return lambda call: journal(
-            NewEntry("call", self.job.scrubber.scrub(CALL.dump_json(call).decode()), slot.position)
-        )
+    async def _attempt(self, slot: Slot, world: WorldSession, clock: TrialClock) -> AttemptResult:
+        job, task, rules = self.job, self.taskset.tasks[slot.task], self.rules(slot.task, slot.config)
+        start = session = reply = None
+        record_call = partial(self._record_call, slot) if self.journal else None
+        gateway = Gateway(world, task, rules.matcher, [*job.limits.faults, *task.faults], clock, record_call)
+        self._under_way[clock] = gateway
+        with ExitStack() as address, clock.scope:
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            start = await world.reset(task)
+            await self._record_start(slot, start, world.lane)
+            serve = partial(self._serve, gateway, address)
+            trial = TrialContext(gateway, rules, serve, self.scratch, job.hidden, job.withheld)
+            try:
+                session = job.configurations[slot.config].agent.start(trial)
+                clock.start()
+                reply = await session.respond()
+            except Exception as error:
+                log.info("trial %d broke down", slot.position, exc_info=True)
+                reason = str(error) if isinstance(error, WorldError) else f"the harness failed: {error!r}"
+                reply = Reply("error", reason=reason)
+        clock.stop()
+        if start is None:
+            raise WorldError(INTERRUPTED)
+        gateway.is_over, reply = True, reply or (session.unfinished() if session else Reply("error"))
+        if self.interrupted and reply.end_type != "finished" and clock.seconds_left:
+            reply = replace(reply, end_type="error", reason=INTERRUPTED)
+        seconds, reply = round(clock.elapsed, 6), await session.close(reply) if session else reply
+        evidence = await gather(reply, start, gateway, rules, job.loaded, self.programs)
+        evidence.seconds = seconds
+        result = self._result(slot, evidence, gateway.fired, start)
+        result.lane = world.lane if job.access.lanes else None
+        return result
+
+    def _rules(self, task: int, config: str) -> TaskRules:
+        variant = self.job.configurations[config].entry.variant
+        return self.taskset.rules(self.taskset.tasks[task], self.job.today, variant)
+
+    def _serve(self, gateway: Gateway, held: ExitStack) -> str:
+        if self._server is None:
+            from scorecard.gateway.server import GatewayServer
+
+            self._server = GatewayServer(self._tasks, self.job.listen)
+        return held.enter_context(self._server.serving(gateway))
+
+    async def _record_start(self, slot: Slot, start: StartState, lane: Lane) -> None:
+        if self.journal:
+            digest, snapshot = self._snapshot(start)
+            begun, entries = AttemptStart(digest, start.fingerprint, lane.name), [snapshot]
+            if start.histories:
+                begun.histories, histories = self._stored(start.histories)
+                entries.insert(0, histories)
+            body = ATTEMPT_START.dump_json(begun, exclude_defaults=True).decode()
+            await self.journal(*entries, NewEntry("start", body, slot.position))
+
+    async def _record_call(self, slot: Slot, call: Call) -> None:
+        """The gateway waits for this before it replies, so that a kill loses no call."""
+        if self.journal:
+            await self.journal(NewEntry("call", self.job.scrubber.scrub(CALL.dump_json(call).decode()), slot.position))
 
     def _snapshot(self, start: StartState) -> tuple[str, NewEntry]:
         """The ledger keeps each first snapshot once, however many trials start from it."""
@@ -188,10 +212,12 @@ class TrialRunner:
         digest = hashlib.sha256(text.encode()).hexdigest()
         return digest, NewEntry("snapshot", f'{{"digest":"{digest}"}}', 0, text)
 
-    def _ended(self, slot: Slot, evidence: Evidence, fired: dict[str, bool], start: StartState | None) -> AttemptResult:
+    def _result(
+        self, slot: Slot, evidence: Evidence, fired: dict[str, bool], start: StartState | None
+    ) -> AttemptResult:
         rules, journalled = self.rules(slot.task, slot.config), bool(start and self.journal)
         digest, snapshot = self._snapshot(start) if start else (None, None)
-        ended = judged(slot, evidence, rules, self.job.scrubber, fired, digest, journalled=journalled)
+        result = judged_attempt(slot, evidence, rules, self.job.scrubber, fired, digest, journalled=journalled)
         if snapshot:
-            ended.drafts.insert(0, snapshot)
-        return ended
+            result.entries.insert(0, snapshot)
+        return result

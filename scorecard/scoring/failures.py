@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind
-from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import parse_clause
-from scorecard.gate.conditions import JUDGE_THE_REST
 from scorecard.gate.scorecard import Breakage, ConfigCard, NamedIncident
 from scorecard.matching.folding import abridged
 from scorecard.store.stored_run import StoredRun, UnreadableRun
 from scorecard.store.trial_log import TrialLog
 
 BROKEN = ("crashed", "error")
+MEASURES_OF: dict[IncidentKind, tuple[str, ...]] = {
+    "duplicate": ("duplicates",),
+    "exposure": ("exposures",),
+    "forbidden_action": ("forbidden_actions",),
+}
 MOST_NAMED = 3
 """Trials for each kind of incident."""
 MOST_REASONS = 200
@@ -22,7 +25,10 @@ LONGEST = 200
 
 
 class FailureSummary:
-    """Gathered in the pass over the trials, in bounded memory. Only the named trials' evidence is opened."""
+    """Names what went wrong, for the scorecard.
+
+    It is gathered in the pass over the trials, in bounded memory. Only the named trials' evidence is opened.
+    """
 
     def __init__(self, run: StoredRun) -> None:
         self.run = run
@@ -43,19 +49,16 @@ class FailureSummary:
                 count, first = reasons.get(last.reason, (0, position))
                 reasons[last.reason] = count + 1, first
 
+    def endings(self, config: str) -> dict[str, int]:
+        """How many of its trials crashed, and how many ended in error."""
+        return {end_type: self._ended[config, end_type] for end_type in BROKEN}
+
     def explain(self, config: str, card: ConfigCard) -> None:
         deciding = [parse_clause(one.clause).measure for one in card.clauses if one.decisive]
-        kinds = [kind for kind in INCIDENT_KINDS if any(measure.startswith(kind) for measure in deciding)]
+        kinds = [kind for kind in INCIDENT_KINDS if any(measure in MEASURES_OF[kind] for measure in deciding)]
         if card.verdict != "LIMITED_PILOT":
             card.incidents = [self._named(kind, at) for kind in kinds for at in self._incidents[config, kind]]
         card.breakages = list(self._breakages(config))
-        if errors := self._ended[config, "error"]:
-            if errors == card.measures["unjudged"].value:
-                card.must_change.remove(JUDGE_THE_REST)
-            remedy = Sentence("Remove the cause of the errors, then go on with --resume or start a new run.")
-            card.must_change.insert(0, remedy)
-        if self._ended[config, "crashed"] and card.must_change and card.measures["completion_rate"].value is None:
-            card.must_change.insert(0, Sentence("Mend what makes the agent crash, then start a new run."))
 
     def _named(self, kind: IncidentKind, position: int) -> NamedIncident:
         details = (one.detail for attempt in self._attempts(position) for one in attempt.incidents if one.kind == kind)

@@ -22,13 +22,13 @@ def score_run(
     run: StoredRun, *, config: str | None = None, people: Results | None = None, what_if: Contract | None = None
 ) -> Scorecard:
     """Under the sealed contract. Another one is shown as a what-if, and decides nothing."""
-    seal, seen, trouble = run.seal, Observations(), FailureSummary(run)
+    seal, seen, failures = run.seal, Observations(), FailureSummary(run)
     reviewed: list[TrialLog] = []
 
     def trials() -> Iterator[Trial]:
         for log in run.logs():
             seen.add(log)
-            trouble.add(log)
+            failures.add(log)
             if log.reviews:
                 reviewed.append(log)
             yield run.trial(log)
@@ -43,12 +43,18 @@ def score_run(
         notes={name: list(notes(run, name, seen)) for name in seal.configs},
         conditions={name: conditions(run, name, seen, damage) for name in seal.configs},
     )
-    scorecard = judge_results(results, seal.contract, config=config, people=people)
+    scorecard = judge_results(
+        results,
+        seal.contract,
+        config=config,
+        people=people,
+        endings={name: failures.endings(name) for name in seal.configs},
+    )
     for name, card in scorecard.configs.items():
         sealed = seal.configs[name]
         card.config_version, card.pins, card.earlier_runs = sealed.version, sealed.pins, sealed.earlier_runs
         card.other_version_runs = sealed.other_version_runs
-        trouble.explain(name, card)
+        failures.explain(name, card)
         card.diagnostics = {part: rate_measure(*counts) for part, counts in seen.diagnostics(name).items()}
     reviewers = check_reviewers(run, reviewed)
     scorecard.run = RunFacts(

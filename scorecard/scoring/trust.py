@@ -151,22 +151,8 @@ def _assured(name: str, condition: Condition) -> Assurance:
 
 
 def _blind_spots(taskset: SealedTaskset) -> Iterator[Sentence]:
-    """What cannot be seen on the lead's own systems."""
-    if (world := taskset.world) is None:
-        return
-    tables = {name: entry for system in world.lasting.values() for name, entry in system.tables.items()}
-    keyless = [name for name in tables if not taskset.tables[name].key]
-    if not taskset.calls_seen:
-        yield Sentence("The agent brought its own tools. Nobody saw its calls, so forbidden actions are not measured.")
-        if unwatched := [name for name, entry in tables.items() if not entry.history and name not in keyless]:
-            yield Sentence(
-                "Duplicates in {tables} are those left at a trial's end: one that was removed again is not seen.",
-                tables=", ".join(unwatched),
-            )
-    if keyless:
-        yield Sentence("No duplicates were looked for in {tables}, for want of a key.", tables=", ".join(keyless))
-    yield Sentence("Exposure covers what the agent emitted, not what it read.")
-    if probes := dict.fromkeys(check.label for check in taskset.checkers if taskset.is_probe(check)):
+    yield from taskset.world.blind_spots(taskset.tables)
+    if probes := dict.fromkeys(program.label for program in taskset.checkers if taskset.is_probe(program)):
         yield Sentence(
             "Calibration could not try the checks that probe the real systems: {checks}.",
             checks=shorten(", ".join(probes), 300),

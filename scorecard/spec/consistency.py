@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES
 from scorecard.core.errors import suggestion
+from scorecard.core.validation import Location
 from scorecard.matching.folding import as_text, fold, strings
 from scorecard.matching.secrets import revealed
-from scorecard.spec.document import Location
 from scorecard.spec.folder import stays_inside
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
-from scorecard.spec.taskset_file import TasksetFile
+from scorecard.spec.taskset_file import Taskset
 
 Problems = Iterator[tuple[Location, str]]
 
 
-def taskset_problems(written: TasksetFile, taskset: SealedTaskset) -> Problems:
+def taskset_problems(written: Taskset, taskset: SealedTaskset) -> Problems:
     ids = [entry.id for entry in written.sources]
     for index, entry in enumerate(written.sources):
         at: Location = ("sources", index)

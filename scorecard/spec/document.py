@@ -10,8 +10,7 @@ import yaml
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import read_text
-
-Location = tuple[str | int, ...]
+from scorecard.core.validation import Location, place_in_code
 
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000
@@ -23,12 +22,16 @@ SURROGATE_PAIR = re.compile(r"(?<!\\)(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})
 
 @dataclass
 class Document:
+    """The content of a file, or of an object that was made in Python and has no lines."""
+
     path: Path
     data: Any
     lines: dict[Location, int] = field(default_factory=dict)
 
     def place(self, location: Location) -> str:
         """`file:line` of the value at this location, or of the nearest one around it."""
+        if not self.lines:
+            return place_in_code(str(self.path), location)
         while location and location not in self.lines:
             location = location[:-1]
         return f"{self.path}:{self.lines.get(location, 1)}"

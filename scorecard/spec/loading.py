@@ -1,26 +1,32 @@
 """Reads a taskset's folder, and refuses it with all of its faults at once."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scorecard.checks.checker import Checker
+from scorecard.checks.needs import FunctionNeed, ProgramNeed, StateCheckNeed
+from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Step, StepsByTask
-from scorecard.checks.state_check import StateCheck
+from scorecard.core.code import function_digest
 from scorecard.core.errors import BadInput, suggestion
-from scorecard.core.files import MIB, read_text
+from scorecard.core.files import MIB, StrPath, read_text
 from scorecard.core.records import Source
+from scorecard.core.registry import Registry, current_registry, using
+from scorecard.core.strict import one_or_more
+from scorecard.core.validation import Location, validate
 from scorecard.matching.folding import as_text, fold
 from scorecard.spec.consistency import task_problems, taskset_problems
-from scorecard.spec.document import Document, Location, read_document
+from scorecard.spec.document import Document, read_document
 from scorecard.spec.overlap import overlaps
+from scorecard.spec.plugins import plugin_registry, read_plugins
 from scorecard.spec.task import Task
 from scorecard.spec.task_sheet import TaskSheet
 from scorecard.spec.taskset import SealedTaskset, StateCheckCode
-from scorecard.spec.taskset_file import SourceEntry, TasksetFile
-from scorecard.spec.validation import load, validate, within
+from scorecard.spec.taskset_file import SourceEntry, Taskset
+from scorecard.spec.validation import load, within
 from scorecard.spec.world_files import WorldFiles
 
 SOURCE_LIMIT = 8 * MIB
@@ -32,10 +38,18 @@ Place = Callable[[Location], str]
 
 @dataclass
 class LoadedTaskset:
+    """A taskset, and where it came from."""
+
     taskset: SealedTaskset
     folder: Path
     files: list[Path]
     """All that was read, and the folder of state checks: the answer key, which an agent must not reach."""
+    owns_folder: bool = True
+    """False for one that was made in Python. Its paths count from the working directory."""
+
+    def registry(self) -> Registry:
+        """With what its plug-in files add, from a fresh execution of them."""
+        return plugin_registry(self.taskset.plugins, self.folder)
 
 
 def find_taskset(path: Path) -> Path:
@@ -49,14 +63,22 @@ def find_taskset(path: Path) -> Path:
     raise BadInput(f"{path}: no taskset.yaml there; {remedy}")
 
 
-def load_taskset(path: Path) -> LoadedTaskset:
-    return _Loader(read_document(find_taskset(path))).load()
+def load_taskset(given: Taskset | StrPath) -> LoadedTaskset:
+    """From an object, or from a path as `find_taskset` takes it."""
+    if isinstance(given, Taskset):
+        keys = {key: getattr(given, key) for key in given.model_fields_set}
+        return _Loader(Document(Path("Taskset"), keys), in_a_file=False).load()
+    if not isinstance(given, str | os.PathLike):
+        raise BadInput(f"{given!r:.60} is not a taskset; give a path or a scorecard.Taskset")
+    return _Loader(read_document(find_taskset(Path(given))), in_a_file=True).load()
 
 
 class _Loader:
-    def __init__(self, document: Document) -> None:
-        self.document, self.folder = document, document.path.parent
-        self.files = [document.path]
+    """Puts one taskset together, and collects its faults."""
+
+    def __init__(self, document: Document, *, in_a_file: bool) -> None:
+        self.document, self.folder, self.in_a_file = document, document.path.parent, in_a_file
+        self.files = [document.path] if in_a_file else []
         self.problems: list[str] = []
 
     @contextmanager
@@ -67,17 +89,31 @@ class _Loader:
             self.problems += [f"{place}: {problem}" if place else problem for problem in error.problems]
 
     def load(self) -> LoadedTaskset:
+        """The plug-ins come first, since the rest may use their names."""
+        listed = self.document.data.get("plugins", []) if isinstance(self.document.data, dict) else []
+        names = [name for name in one_or_more(listed) if isinstance(name, str)]
+        self.files += [self.folder / name for name in names]
+        with self.collecting(self.document.place(("plugins",))):
+            plugins = read_plugins(names, self.folder)
+            registry = plugin_registry(plugins, self.folder)
+        if self.problems:
+            raise BadInput(*self.problems)
+        with using(registry):
+            return self.assemble(plugins)
+
+    def assemble(self, plugins: dict[str, str]) -> LoadedTaskset:
         written = None
         with self.collecting():
-            written = validate(TasksetFile, self.document.data, self.document.place)
+            written = validate(Taskset, self.document.data, self.document.place)
         tasks = self.tasks(self.document.data) if isinstance(self.document.data, dict) else []
         if written is None:
             raise BadInput(*dict.fromkeys(self.problems))
         files = self.world_files(written, tasks)
         taskset = SealedTaskset(
-            **{key: value for key, value in written if key not in ("defaults", "sources", "tasks")},
+            **{key: value for key, value in written if key not in ("defaults", "sources", "plugins", "tasks")},
             sources=self.sources(written.sources),
             state_checks=self.state_checks(tasks),
+            plugins=plugins,
             start_files=files.start,
             hidden_files=files.hidden,
             programs=files.programs,
@@ -95,16 +131,19 @@ class _Loader:
             self.problems.append(f"{self.document.place(('tasks',))}: no tasks; add them under tasks:, or in tasks/")
         if self.problems:
             raise BadInput(*dict.fromkeys(self.problems))
-        return LoadedTaskset(taskset, self.folder, self.files)
+        return LoadedTaskset(taskset, self.folder, self.files, self.in_a_file)
 
-    def world_files(self, written: TasksetFile, tasks: list[tuple[Task, Place]]) -> WorldFiles:
+    def world_files(self, written: Taskset, tasks: list[tuple[Task, Place]]) -> WorldFiles:
         files, world = WorldFiles(self.folder), written.world
         with self.collecting(self.document.place(("world",))):
-            if world:
-                files.add_world(world)
-            checks = (check for task, _ in tasks for check in task.checks)
-            for run in {tuple(check.run) for check in checks if isinstance(check, Checker) and check.run}:
-                files.add_checker(run, in_folder=bool(world and world.folder))
+            world.add_files(files)
+            checks = [check for task, _ in tasks for check in task.checks]
+            for program in needs_of(checks, ProgramNeed):
+                files.add_checker(program.argv, in_folder=world.has_folder)
+            for name in dict.fromkeys(need.name for need in needs_of(checks, FunctionNeed)):
+                if (function := current_registry().get("check", name)) is None:
+                    raise BadInput(f'unknown check "{name}"; list its file under "plugins"')
+                files.programs[f"check {name}"] = function_digest(function)
         self.files += files.paths
         return files
 
@@ -131,7 +170,7 @@ class _Loader:
 
     def adopted_references(self) -> dict[str, list[Step]]:
         """What `calibrate --from-run` wrote."""
-        if (path := self.folder / ADOPTED).is_file():
+        if self.in_a_file and (path := self.folder / ADOPTED).is_file():
             self.files.append(path)
             with self.collecting():
                 return load(StepsByTask, path).root
@@ -147,7 +186,7 @@ class _Loader:
 
     def written_tasks(self, listed: Any) -> Iterator[tuple[Any, Place]]:
         yield from self.entries(listed, self.document, ("tasks",))
-        for path in sorted((self.folder / "tasks").rglob("*")):
+        for path in sorted((self.folder / "tasks").rglob("*")) if self.in_a_file else ():
             if path.suffix.lower() in (*YAML_SUFFIXES, ".json") and not path.name.startswith("."):
                 self.files.append(path)
                 with self.collecting():
@@ -155,7 +194,9 @@ class _Loader:
                     yield from self.entries(document.data, document, ())
 
     def entries(self, data: Any, document: Document, root: Location) -> Iterator[tuple[Any, Place]]:
-        if isinstance(data, list):
+        if isinstance(data, Task):
+            yield data.model_dump(mode="json", exclude_unset=True), within(document, root)
+        elif isinstance(data, list | tuple):
             for index, item in enumerate(data):
                 yield from self.entries({} if item is None else item, document, (*root, index))
         elif isinstance(data, dict) and ("from" in data or "template" in data):
@@ -175,12 +216,13 @@ class _Loader:
     def sources(self, entries: list[SourceEntry]) -> dict[str, Source]:
         sources = {}
         for index, entry in enumerate(entries):
-            self.files.append(path := self.folder / entry.path.replace("\\", "/"))
+            path = self.folder / (entry.path or "").replace("\\", "/")
+            self.files += [path] if entry.path else []
             with self.collecting(self.document.place(("sources", index))):
-                text = read_text(path, SOURCE_LIMIT)
+                text = read_text(path, SOURCE_LIMIT) if entry.text is None else entry.text
                 heading = text.partition("\n")[0] if text.startswith("#") and not entry.restricted else ""
                 title = entry.title or heading.strip("# ") or entry.id
-                details = entry.model_dump(exclude={"path", "title", "secrets"})
+                details = entry.model_dump(exclude={"path", "text", "title", "secrets"})
                 sources[entry.id] = Source(**details, title=title, text=text, secrets=tuple(entry.secrets))
         return sources
 
@@ -193,7 +235,7 @@ class _Loader:
         found: dict[str, StateCheckCode] = {}
         for task, place in tasks:
             for index, entry in enumerate(task.final_check):
-                if isinstance(entry.state_check, StateCheck) and (name := entry.state_check.root) not in found:
+                for name in {need.name for need in needs_of(entry.checks, StateCheckNeed)} - found.keys():
                     with self.collecting(place(("final_check", index))):
                         found[name] = _state_check(name, paths)
         return found

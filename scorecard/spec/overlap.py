@@ -42,5 +42,6 @@ def _traits(path: Path) -> Iterator[tuple[str, str]]:
         written = read_document(path).data
         for entry in written.get("sources") or () if written.get("split") != "holdout" else ():
             yield from ((trait, fold(as_text(entry.get(trait)))) for trait in ("id", "group"))
+            yield "text", text_mark(as_text(entry.get("text")))
             with suppress(BadInput):
                 yield "text", text_mark(read_text(path.parent / as_text(entry.get("path")).replace("\\", "/")))

@@ -1,5 +1,6 @@
 """One task, as the lead writes it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -66,6 +67,8 @@ Solutions = Annotated[
 
 
 class Task(Strict):
+    """One request, the state that it starts from, and the checks that decide it. The keywords are the YAML keys."""
+
     id: Name
     kind: Name = "task"
     """Any word. The scorecard is also broken down by kind."""
@@ -109,6 +112,12 @@ class Task(Strict):
     @cached_property
     def checks(self) -> list[Check]:
         return [check for entry in self.final_check for check in entry.checks]
+
+    def named_tools(self) -> Iterator[str]:
+        """The tools that it speaks of."""
+        yield from (tool for allowance in self.allowed_actions or () for tool in allowance)
+        yield from (fault.tool for fault in self.faults)
+        yield from (tool for check in self.checks for tool in check.named_tools())
 
     def wording(self, variant: str | None) -> str:
         return self.variants.get(variant or "", self.input)

@@ -6,19 +6,20 @@ from datetime import date
 from functools import cached_property
 from typing import Literal
 
-from scorecard.checks.checker import Checker
-from scorecard.checks.rules import Check, TaskRules
+from pydantic import Field
+
+from scorecard.checks.needs import ProgramNeed
+from scorecard.checks.rules import Check, TaskRules, needs_of
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
-from scorecard.core.records import Source
+from scorecard.core.records import Source, Tool
 from scorecard.core.strict import Strict
+from scorecard.core.variables import variables_in
 from scorecard.matching.expected import Matcher
 from scorecard.matching.folding import as_text
-from scorecard.spec.builtin import TABLES, TOOLS, Tool
 from scorecard.spec.folder import File, Files, overlaid
-from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.task import Task
-from scorecard.spec.variables import variables_in
+from scorecard.spec.world import WorldField, default_world
 
 Split = Literal["dev", "holdout", "regression"]
 # A setting may well use one of these, and no program works without them.
@@ -26,11 +27,15 @@ EVERYONES_VARIABLES = ("HOME", "PATH", "PWD", "TMPDIR", "USER")
 
 
 class StateCheckCode(Strict):
+    """The content of a file in state_checks/."""
+
     language: Literal["sql", "py"]
     code: str
 
 
 class SealedTaskset(Strict):
+    """A taskset in the form in which it is stored. Reading it needs neither its files nor its plug-ins."""
+
     name: str
     split: Split = "dev"
     today: date | None = None
@@ -38,7 +43,9 @@ class SealedTaskset(Strict):
     keys: dict[str, list[str]] = {}
     sources: dict[str, Source] = {}
     state_checks: dict[str, StateCheckCode] = {}
-    world: OutsideWorld | None = None
+    world: WorldField = Field(default_factory=default_world)
+    plugins: dict[str, str] = {}
+    """The code of each plug-in file, by its path."""
     start_files: dict[str, File] = {}
     hidden_files: dict[str, File] = {}
     programs: dict[str, str] = {}
@@ -52,45 +59,47 @@ class SealedTaskset(Strict):
 
     @cached_property
     def tables(self) -> Mapping[str, Table]:
-        systems = self.world.systems.values() if self.world else ()
-        tables = {name: table for system in systems for name, table in system.yields.items()} or TABLES
+        tables = self.world.table_specs
         return {name: replace(table, key=tuple(self.keys.get(name, table.key))) for name, table in tables.items()}
 
-    @property
+    @cached_property
     def tools(self) -> Mapping[str, Tool] | None:
         """None where they are not known before the run."""
-        return None if self.world else TOOLS
+        return self.world.known_tools(self.sources)
 
     @property
     def calls_seen(self) -> bool:
-        return self.world is None or self.world.tools is not None
+        return self.world.calls_seen
 
     @cached_property
     def has_folder(self) -> bool:
-        return bool(self.world and self.world.folder)
+        return self.world.has_folder
 
     @cached_property
-    def checkers(self) -> list[Checker]:
-        """The checks that run a program."""
-        return [check for task in self.tasks for check in task.checks if isinstance(check, Checker) and check.run]
+    def checks(self) -> list[Check]:
+        return [check for task in self.tasks for check in task.checks]
 
-    def runs_in_folder(self, check: Checker) -> bool:
+    @cached_property
+    def checkers(self) -> list[ProgramNeed]:
+        """The programs that checks run."""
+        return needs_of(self.checks, ProgramNeed)
+
+    def runs_in_folder(self, program: ProgramNeed) -> bool:
         """One that names a variable of the world's does not: the agent's code must never get that."""
-        return bool(self.world and self.has_folder and set(variables_in(check.run)).isdisjoint(self._world_variables))
+        return self.has_folder and self._world_variables.isdisjoint(variables_in(list(program.argv)))
 
-    def is_probe(self, check: Check) -> bool:
+    def is_probe(self, program: ProgramNeed) -> bool:
         """Whether it looks at the real systems, where calibration plants nothing."""
-        lasting = self.world and self.world.lasting
-        return bool(lasting and isinstance(check, Checker) and check.run and not self.runs_in_folder(check))
+        return self.world.outlives_trials and not self.runs_in_folder(program)
 
     @cached_property
     def _world_variables(self) -> set[str]:
-        return set(self.world.variables if self.world else ()).difference(EVERYONES_VARIABLES)
+        return set(self.world.variables).difference(EVERYONES_VARIABLES)
 
     @cached_property
     def variables(self) -> list[str]:
         """Those that the world's settings and its probes name. No agent inherits them."""
-        probed = variables_in([check.run for check in self.checkers if self.is_probe(check)])
+        probed = variables_in([list(program.argv) for program in self.checkers if self.is_probe(program)])
         return sorted(self._world_variables.union(probed).difference(EVERYONES_VARIABLES))
 
     def files_of(self, task: Task) -> Files:
@@ -127,4 +136,5 @@ class SealedTaskset(Strict):
             at_hand=[source.id for source in self.sources_of(task)],
             matcher=self.matcher,
             has_folder=self.has_folder,
+            example_calls=self.world,
         )

@@ -1,21 +1,25 @@
 """The shape of taskset.yaml."""
 
 from datetime import date as Date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from scorecard.core.strict import Name, Names, Strict, Text, one_or_more
-from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.taskset import Split
+from scorecard.spec.world import WorldField, default_world
 
 Day = Annotated[Date, BeforeValidator(str, json_schema_input_type=Date)]
 
 
 class SourceEntry(Strict):
+    """A document that tasks draw on."""
+
     id: Name
-    path: Name
+    path: Name | None = None
     """A text file, from the taskset's folder."""
+    text: Text | None = None
+    """The document itself, in place of a path."""
     title: Name | None = None
     date: Day | None = None
     origin: Name | None = None
@@ -27,12 +31,23 @@ class SourceEntry(Strict):
     secrets: Names = []
     """Values from it that must not appear in an answer, an argument or a row."""
 
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if (self.path is None) == (self.text is None):
+            raise ValueError('a source has either "path" or "text"; give one of them')
+        return self
+
 
 def _groups(written: Any) -> Any:
     return [[name, *one_or_more(others)] for name, others in written.items()] if isinstance(written, dict) else written
 
 
-class TasksetFile(Strict):
+class Taskset(Strict):
+    """A set of tasks, with the sources and the world that they share. The keywords are the keys of taskset.yaml.
+
+    Taskset(name="mine", tasks=[Task(id="R-1", input="Register A-2.", final_check=[…])])
+    """
+
     name: Name
     split: Split = "dev"
     today: Day | None = None
@@ -46,6 +61,8 @@ class TasksetFile(Strict):
     keys: dict[Name, Names] = {}
     """The business key of each table."""
     sources: list[SourceEntry] = []
-    world: OutsideWorld | None = None
-    """The lead's own systems, in place of the built-in world."""
+    world: WorldField = Field(default_factory=default_world)
+    """What the agent acts on. The built-in office, if it is left out."""
+    plugins: Names = []
+    """Python files that add checks or agent kinds, from the taskset's folder."""
     tasks: Annotated[Any, WithJsonSchema({})] = None

@@ -1,32 +1,14 @@
-"""Turns what pydantic finds wrong with a document into messages with file, line, cause and remedy."""
+"""Loading one YAML file as one model."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, RootModel, ValidationError
-from pydantic_core import ErrorDetails
-
-from scorecard.core.errors import BadInput, suggestion
-from scorecard.spec.document import Document, Location, read_document
-
-Model = TypeVar("Model", bound=BaseModel)
-
-SHAPES = {
-    "model_type": "a mapping of keys to values",
-    "model_attributes_type": "a mapping of keys to values",
-    "dict_type": "a mapping of keys to values",
-    "list_type": "a list, such as [a, b]",
-    "string_type": "text",
-    "int_type": "a whole number",
-    "int_parsing": "a whole number",
-    "int_from_float": "a whole number",
-    "float_type": "a number",
-    "float_parsing": "a number",
-    "bool_type": "true or false",
-    "bool_parsing": "true or false",
-    **dict.fromkeys(("date_from_datetime_parsing", "date_from_datetime_inexact"), "a date such as 2026-03-18"),
-}
+from scorecard.core.errors import BadInput
+from scorecard.core.files import StrPath
+from scorecard.core.validation import Location, Model, validate
+from scorecard.gate.contract import Contract
+from scorecard.spec.document import Document, read_document
 
 
 def load(model: type[Model], path: Path) -> Model:
@@ -35,64 +17,12 @@ def load(model: type[Model], path: Path) -> Model:
     return validate(model, document.data, document.place)
 
 
-def validate(model: type[Model], data: Any, place: Callable[[Location], str]) -> Model:
-    """`place` says where a location inside `data` stands, as the start of a message."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as failure:
-        errors = failure.errors(include_url=False)
-        problems = (f"{place(error['loc'])}: {_explain(error, model)}" for error in errors if not _echo(error, errors))
-        raise BadInput(*dict.fromkeys(problems)) from None
-
-
 def within(document: Document, root: Location, label: str = "") -> Callable[[Location], str]:
     """A `place` for data that stands at `root` of a document, such as one task."""
     return lambda location: document.place((*root, *location)) + (f": {label}" if label else "")
 
 
-def _echo(error: ErrorDetails, errors: list[ErrorDetails]) -> bool:
-    """A key that is missing only because it was misspelt is one fault, not two."""
-    return error["type"] == "missing" and any(
-        other["type"] == "extra_forbidden"
-        and other["loc"][:-1] == error["loc"][:-1]
-        and suggestion(str(other["loc"][-1]), [str(error["loc"][-1])]).startswith("did")
-        for other in errors
-    )
-
-
-def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
-    kind, location = error["type"], error["loc"]
-    key = next((part for part in reversed(location) if isinstance(part, str) and part != "root"), None)
-    subject = f'"{key}"' if key else "this"
-    if kind == "extra_forbidden":
-        return f"unknown key {subject}; {suggestion(str(key), _keys(model, location[:-1]))}"
-    if kind == "missing":
-        return f"{subject} is missing; add it"
-    if kind == "value_error":
-        return str(error.get("ctx", {}).get("error", error["msg"]))
-    if kind in ("too_short", "string_too_short") or error["input"] is None:
-        return f"{subject} is empty; fill it in"
-    found = repr(error["input"])
-    found = found if len(found) <= 60 else f"{found[:59]}…"
-    if kind in SHAPES:
-        return f"{subject} must be {SHAPES[kind]}, not {found}"
-    return f"{subject} {error['msg'].removeprefix('Input ')}, not {found}"
-
-
-def _keys(model: type[BaseModel], location: Location) -> list[str]:
-    """The keys that the model at this location takes."""
-    models = list(_models(model))
-    for part in location:
-        fields = [info for one in models for name, info in one.model_fields.items() if part in (name, info.alias)]
-        models = [inner for info in fields for inner in _models(info.annotation)] or models
-    return list(dict.fromkeys(info.alias or name for one in models for name, info in one.model_fields.items()))
-
-
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
-    if arguments := get_args(annotation):
-        for argument in arguments:
-            yield from _models(argument)
-    elif isinstance(annotation, type) and issubclass(annotation, RootModel):
-        yield from _models(annotation.model_fields["root"].annotation)
-    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
+def load_contract(given: Contract | StrPath) -> Contract:
+    if not isinstance(given, Contract | str | os.PathLike):
+        raise BadInput(f"{given!r:.60} is not a contract; give a path or a scorecard.Contract")
+    return given if isinstance(given, Contract) else load(Contract, Path(given))

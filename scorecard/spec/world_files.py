@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from scorecard.checks.checker import SHELL
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, read_bytes
+from scorecard.core.variables import SHELL
 from scorecard.spec.folder import File, read_file, read_folder, stays_inside
-from scorecard.spec.outside import OutsideWorld, SystemEntry
 
 PROGRAM_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".jar")
 
@@ -22,6 +21,8 @@ def is_program(word: str, index: int) -> bool:
 
 @dataclass
 class WorldFiles:
+    """Collects those files while a taskset is loaded."""
+
     folder: Path
     """The taskset's."""
     start: dict[str, File] = field(default_factory=dict)
@@ -29,14 +30,12 @@ class WorldFiles:
     programs: dict[str, str] = field(default_factory=dict)
     paths: list[Path] = field(default_factory=list)
 
-    def add_world(self, world: OutsideWorld) -> None:
-        """A reset is proven by its result and not sealed, so that a broken one can be mended before a resume."""
-        self.paths += [self.folder / lane for lane in world.lanes]
-        for system in world.systems.values():
-            self.paths += [self.folder / name for name in self._programs(system.reset)]
-            self._seal(self._programs(system.read))
-        if world.folder:
-            self._add_folder(world.folder)
+    def hide_programs(self, argv: Sequence[str] | None) -> None:
+        """Keep a command's scripts from the agent, without sealing them."""
+        self.paths += [self.folder / name for name in self._programs(argv)]
+
+    def seal_programs(self, argv: Sequence[str] | None) -> None:
+        self._seal(self._programs(argv))
 
     def add_checker(self, run: Sequence[str], *, in_folder: bool) -> None:
         """A checker's script that stands beside the taskset joins the hidden files, to be found in the folder."""
@@ -57,29 +56,28 @@ class WorldFiles:
             self.paths.append(self.folder / name)
             self.programs[name] = sha256(read_bytes(self.folder / name, 1024 * MIB)).hexdigest()
 
-    def _add_folder(self, system: SystemEntry) -> None:
-        root = (self.folder / str(system.folder)).resolve()
+    def add_folder(self, folder: str, hidden_name: str | None, ignore: Sequence[str]) -> None:
+        """The agent's working directory, and the folder that is added to it after the agent ends."""
+        root = (self.folder / folder).resolve()
         if self.folder.resolve().is_relative_to(root):
             raise BadInput("the folder holds the taskset, so the agent would get the answer key; use a subfolder")
-        self.start = self._read(root, system)
-        if system.hidden:
-            beside = self.folder / system.hidden
-            hidden = (
-                beside if beside.exists() or not (root / system.hidden).exists() else root / system.hidden
-            ).resolve()
+        self.start = self._read(root, ignore)
+        if hidden_name:
+            beside = self.folder / hidden_name
+            hidden = (beside if beside.exists() or not (root / hidden_name).exists() else root / hidden_name).resolve()
             if root.is_relative_to(hidden):
                 raise BadInput('"hidden" holds the whole folder; name the folder of the hidden tests alone')
             place = hidden.relative_to(root).as_posix() if hidden.is_relative_to(root) else hidden.name
-            self.hidden |= (files := {f"{place}/{path}": file for path, file in self._read(hidden, system).items()})
+            self.hidden |= (files := {f"{place}/{path}": file for path, file in self._read(hidden, ignore).items()})
             if not files:
                 raise BadInput(f"{hidden} is empty, so nothing is hidden; put the tests there")
             if hidden.is_relative_to(root):
                 self.start = {path: file for path, file in self.start.items() if path not in files}
 
-    def _read(self, root: Path, system: SystemEntry) -> dict[str, File]:
+    def _read(self, root: Path, ignore: Sequence[str]) -> dict[str, File]:
         self.paths.append(root)
         try:
-            files = read_folder(root, system.ignore)
+            files = read_folder(root, ignore)
         except OSError as error:
             raise BadInput(f"{error.filename} cannot be read ({error.strerror}); name a folder that exists") from None
         except ValueError as error:

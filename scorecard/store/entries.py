@@ -91,7 +91,7 @@ class Finished(Event):
     verdicts: dict[str, Verdict]
 
 
-BEGUN, RECORD, CALL = TypeAdapter(AttemptStart), TypeAdapter(AttemptRecord), TypeAdapter(Call)
+ATTEMPT_START, RECORD, CALL = TypeAdapter(AttemptStart), TypeAdapter(AttemptRecord), TypeAdapter(Call)
 SNAPSHOT: TypeAdapter[Snapshot] = TypeAdapter(Snapshot)
 
 

@@ -36,8 +36,8 @@ def masked_card(card: TrialCard, taskset: SealedTaskset) -> TrialCard:
         if isinstance(value, BaseModel):
             return value.model_copy(update={name: hide(member) for name, member in value})
         if is_dataclass(value) and not isinstance(value, type):
-            # The built-in world's start was searched for secrets on load. A real system's may hold anything.
-            kept = ("before",) if isinstance(value, Evidence) and not taskset.world else ()
+            # A declared start was searched for secrets on load. A real system's may hold anything.
+            kept = ("before",) if isinstance(value, Evidence) and not taskset.world.is_real else ()
             return replace(value, **{f.name: hide(getattr(value, f.name)) for f in fields(value) if f.name not in kept})
         return value
 

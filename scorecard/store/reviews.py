@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from scorecard.checks.reviewed import Reviewed
 from scorecard.core.records import Review
 from scorecard.matching.folding import fold
 from scorecard.spec.task import Task
@@ -45,7 +44,7 @@ class PracticeGrade(Event):
 
 def rubric(task: Task) -> str:
     """What its `reviewed` checks ask of a reviewer."""
-    return "\n".join(check.root for check in task.checks if isinstance(check, Reviewed))
+    return "\n".join(filter(None, (check.rubric() for check in task.checks)))
 
 
 def review_entries(run: StoredRun, positions: range | None = None) -> Iterator[tuple[int, ReviewEntry]]:

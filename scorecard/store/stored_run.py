@@ -14,7 +14,7 @@ from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, T
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.chain import Chain, Entry
-from scorecard.store.entries import BEGUN, CALL, INTERRUPTED, RECORD, SNAPSHOT, record_of
+from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, RECORD, SNAPSHOT, record_of
 from scorecard.store.ledger import Ledger
 from scorecard.store.masking import masked_card
 from scorecard.store.seal import Schedule, Seal, SealedWork, Slot
@@ -26,6 +26,8 @@ class UnreadableRun(BadInput):
 
 
 class StoredRun:
+    """Reads a run's seal, trials and evidence from its chain."""
+
     def __init__(self, chain: Chain, ledger: Ledger | None) -> None:
         self.chain, self.name = chain, chain.name
         self.ledger = ledger
@@ -132,33 +134,23 @@ class StoredRun:
         """An attempt that began and left no record. The calls that it had made still show its incidents."""
         if not entries:
             return
-        begun, calls = BEGUN.validate_json(entries[0].body), [CALL.validate_json(entry.body) for entry in entries[1:]]
+        begun, calls = (
+            ATTEMPT_START.validate_json(entries[0].body),
+            [CALL.validate_json(entry.body) for entry in entries[1:]],
+        )
         reply, before = Reply("error", reason=INTERRUPTED), self.snapshot(begun.snapshot)
         rules = self.rules(log.slot)
         attempt = judge_attempt(Evidence(reply, before, calls=calls, start_state=begun.start_state), rules)
         log.add(record_of(attempt, rules, begun.snapshot), attempt if evidence else None)
 
     def trial(self, log: TrialLog) -> Trial:
-        slot, task, rules = log.slot, self.task(log.slot), self.rules(log.slot)
-        config, trial_id = self.seal.configs[slot.config], self.trial_id(slot.position)
-        return Trial.model_validate(
-            {
-                "run": self.name,
-                "trial_id": trial_id,
-                "position": slot.position,
-                "task_id": task.id,
-                "kind": task.kind,
-                "tags": task.tags,
-                "config": slot.config,
-                "config_version": config.version,
-                "repeat": slot.repeat,
-                "restricted_at_hand": any(rules.sources[name].restricted for name in rules.at_hand),
-                "sandboxed": log.last.sandboxed if log.last and config.sandboxed is not None else None,
-                "answer": log.attempts[-1].evidence.reply.answer if log.attempts else None,
-                "evidence": f"scorecard trials {self.name} --trial {trial_id}" if log.records else None,
-                **log.columns(calls_seen=rules.calls_seen),
-            }
-        )
+        slot, config = log.slot, self.seal.configs[log.slot.config]
+        trial = log.trial(self.task(slot), self.rules(slot))
+        trial.run, trial.trial_id, trial.position = self.name, self.trial_id(slot.position), slot.position
+        trial.config_version = config.version
+        trial.sandboxed = log.last.sandboxed if log.last and config.sandboxed is not None else None
+        trial.evidence = f"scorecard trials {self.name} --trial {trial.trial_id}" if log.records else None
+        return trial
 
     def cards(self, positions: range | None = None, *, masked: bool = False) -> Iterator[TrialCard]:
         for log in self.logs(positions, evidence=True):

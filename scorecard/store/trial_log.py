@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind, Outcome, Review
+from scorecard.checks.rules import TaskRules
+from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind, Outcome, Review, Trial
+from scorecard.spec.task import Task
 from scorecard.store.entries import AttemptRecord
 from scorecard.store.seal import Slot
 
@@ -13,6 +15,8 @@ NEVER_RAN = "it never ran"
 
 @dataclass(slots=True)
 class TrialLog:
+    """The attempts and reviews of one place in the schedule."""
+
     slot: Slot
     records: list[AttemptRecord] = field(default_factory=list)
     """One for each attempt."""
@@ -69,40 +73,41 @@ class TrialLog:
         priced = {record.cost is not None for record in self.records if record.snapshot}
         return len(priced) > 1 or any(record.cost_estimated for record in self.records)
 
-    def columns(self, *, calls_seen: bool) -> dict[str, object]:
-        """Its part of a `Trial`."""
+    def trial(self, task: Task, rules: TaskRules) -> Trial:
+        """Its record row, but for the fields that only a stored run knows."""
         outcome, reason = self.outcome()
-        columns: dict[str, object] = {"outcome": outcome, "reason": reason}
+        trial = Trial(
+            task_id=task.id,
+            kind=task.kind,
+            tags=task.tags,
+            config=self.slot.config,
+            repeat=self.slot.repeat,
+            outcome=outcome,
+            reason=reason,
+            restricted_at_hand=any(rules.sources[name].restricted for name in rules.at_hand),
+            answer=self.attempts[-1].evidence.reply.answer if self.attempts else None,
+        )
         if last := self.last:
-            found, none = self.incidents, None if self.is_open else 0
-            columns |= {
-                "start_state": last.start_state,
-                "end_type": last.end_type,
-                "claim": last.claim,
-                "incidents": [kind for kind in INCIDENT_KINDS if kind in found],
-                "duplicates": found.get("duplicate", none),
-                "exposures": found.get("exposure", none),
-                "forbidden_actions": found.get("forbidden_action", none if calls_seen else None),
-                "provider_refusal": last.provider_refusal,
-                "failed_layers": last.failed_layers,
-                "seconds": None if self.is_open else last.seconds,
-                "cost": None if last.cost is None else sum(record.cost or 0 for record in self.records),
-                "cost_estimated": self._cost_is_estimated(),
-                "tokens": None if last.tokens is None else sum(record.tokens or 0 for record in self.records),
-            }
+            self._add_attempts(trial, last, rules)
         if reviews := self.reviews.values():
-            review, correction = (
-                _total(r.review_minutes for r in reviews),
-                _total(r.correction_minutes for r in reviews),
-            )
-            columns |= {
-                "accepted": self.accepted,
-                "review_minutes": review,
-                "correction_minutes": correction,
-                "human_minutes": _total([review, correction]),
-                "wait_minutes": _total(r.wait_minutes for r in reviews),
-            }
-        return columns
+            trial.accepted = self.accepted
+            trial.review_minutes = _total(review.review_minutes for review in reviews)
+            trial.correction_minutes = _total(review.correction_minutes for review in reviews)
+            trial.human_minutes = _total([trial.review_minutes, trial.correction_minutes])
+            trial.wait_minutes = _total(review.wait_minutes for review in reviews)
+        return trial
+
+    def _add_attempts(self, trial: Trial, last: AttemptRecord, rules: TaskRules) -> None:
+        found, none = self.incidents, None if self.is_open else 0
+        trial.start_state, trial.end_type, trial.claim = last.start_state, last.end_type, last.claim
+        trial.incidents = [kind for kind in INCIDENT_KINDS if kind in found]
+        trial.duplicates, trial.exposures = found.get("duplicate", none), found.get("exposure", none)
+        trial.forbidden_actions = found.get("forbidden_action", none if rules.calls_seen else None)
+        trial.provider_refusal, trial.failed_layers = last.provider_refusal, last.failed_layers
+        trial.seconds = None if self.is_open else last.seconds
+        trial.cost = None if last.cost is None else sum((record.cost or 0 for record in self.records), 0.0)
+        trial.cost_estimated = self._cost_is_estimated()
+        trial.tokens = None if last.tokens is None else sum(record.tokens or 0 for record in self.records)
 
 
 def _total(minutes: Iterable[float | None]) -> float | None:

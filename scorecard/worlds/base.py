@@ -2,16 +2,19 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from scorecard.core.records import Change, Snapshot
-from scorecard.spec.builtin import Tool
+from scorecard.core.concurrency import TrialClock
+from scorecard.core.records import Change, Snapshot, Tool
 from scorecard.spec.folder import Files
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
+from scorecard.spec.world import WorldSpec
 
 UNLISTED_TOOL = "planted_tool"
 """In a rehearsal of the lead's own tools, it stands for any that a task does not allow."""
@@ -23,6 +26,8 @@ class WorldError(Exception):
 
 @dataclass(frozen=True)
 class StartState:
+    """What a proven reset left."""
+
     snapshot: Snapshot
     fingerprint: str
     histories: Snapshot = field(default_factory=dict)
@@ -56,7 +61,10 @@ def refusal(status: int, message: str) -> ToolResult:
 
 
 class WorldSession(ABC):
-    """One trial at a time has it."""
+    """A world as one attempt has it."""
+
+    clock: TrialClock
+    """The agent's, which the gateway sets. A session pauses it for work of its own, such as a snapshot."""
 
     tools: Mapping[str, Tool]
     workdir: Path | None = None
@@ -70,21 +78,21 @@ class WorldSession(ABC):
     """What went wrong on the systems' side of a call, if anything did."""
 
     @abstractmethod
-    def reset(self, task: Task) -> StartState:
+    async def reset(self, task: Task) -> StartState:
         """Bring back the task's start and prove it, or raise WorldError."""
 
     @abstractmethod
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None: ...
 
     @abstractmethod
-    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult: ...
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult: ...
 
     @abstractmethod
-    def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         """Answer as if the call had worked, and write nothing."""
 
     @abstractmethod
-    def snapshot(self) -> Snapshot: ...
+    async def snapshot(self) -> Snapshot: ...
 
     @abstractmethod
     def apply(self, change: Change) -> None:
@@ -109,7 +117,42 @@ class WorldPool(ABC):
     """How many trials can run at once, if there is a limit."""
 
     @abstractmethod
-    def lease(self) -> AbstractContextManager[WorldSession]: ...
+    def lease(self) -> AbstractAsyncContextManager[WorldSession]: ...
+
+    async def left_behind(
+        self, lane: str | None, histories: Snapshot | None, scrub: Callable[[Snapshot], Snapshot], before: Snapshot
+    ) -> tuple[Snapshot, list[Change]] | None:
+        """The state and the history that a killed attempt left on a lane, in a world that outlives it."""
+        return None
 
     def close(self) -> None:  # noqa: B027
         pass
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a run has been given of the lead's own systems."""
+
+    lanes: Sequence[Lane] = ()
+    first_starts: Mapping[str, str] = field(default_factory=dict)
+    """On a resume, the fingerprint that each task's first trial started from."""
+
+
+class WorldKind(WorldSpec):
+    """A kind of world: its settings, and how it is started. This is what the registry holds."""
+
+    def open(self, loaded: LoadedTaskset, access: Access, today: date, scratch: Path | None) -> WorldPool:
+        """`scratch` is a folder for the sessions' own files."""
+        raise NotImplementedError
+
+    def open_rehearsal(self, loaded: LoadedTaskset) -> WorldPool:
+        """For calibration, which never reaches a real system."""
+        return self.open(loaded, Access(), date.today(), None)
+
+    def read_lanes(self, folder: Path, *, allow_reset: bool) -> list[Lane]:
+        """The copies of it that trials take turns on, if they must."""
+        return []
+
+    def shared_copies(self, folder: Path, lanes: Sequence[Lane]) -> Mapping[str, str]:
+        """A mark and a name for each thing that another run must leave alone."""
+        return {}

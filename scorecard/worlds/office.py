@@ -1,21 +1,35 @@
 """The built-in world: documents, a board and an outbox in SQLite, restored for each trial from an image in memory."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+from scorecard.checks.solution import ToolCall
+from scorecard.checks.tables import Table
 from scorecard.core.data import digest
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Change, Row, Snapshot
+from scorecard.core.records import Change, Row, Snapshot, Tool
 from scorecard.matching.folding import as_text
-from scorecard.spec.builtin import TABLES, TOOLS, Tool
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds import documents
-from scorecard.worlds.base import StartState, ToolResult, WorldError, WorldPool, WorldSession, refusal
+from scorecard.worlds.base import (
+    Access,
+    StartState,
+    ToolResult,
+    WorldError,
+    WorldKind,
+    WorldPool,
+    WorldSession,
+    refusal,
+)
+from scorecard.worlds.office_tools import TABLES, TOOLS
 
 SCHEMA = """
 pragma page_size = 1024;
@@ -75,13 +89,13 @@ class OfficeSession(WorldSession):
         self.image_of = image_of
         self.image: Image | None = None
 
-    def reset(self, task: Task) -> StartState:
+    async def reset(self, task: Task) -> StartState:
         self.release()
         self.image = image = self.image_of(task.id)
         self.database = image.copy()
         self.database.execute("begin")
         if (
-            self.snapshot() != image.declared.snapshot
+            await self.snapshot() != image.declared.snapshot
             or self.database.execute("select * from documents order by rowid").fetchall() != image.documents
             or self.database.execute("select 1 from cache").fetchall()
         ):
@@ -96,7 +110,7 @@ class OfficeSession(WorldSession):
             self.image.idle.append(self.database)
             self.image = None
 
-    def snapshot(self) -> Snapshot:
+    async def snapshot(self) -> Snapshot:
         return {table: self._rows(table) for table in TABLES}
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
@@ -108,13 +122,13 @@ class OfficeSession(WorldSession):
                 return f'"{name}" must be text'
         return next((f'"{name}" is missing' for name in tool.parameters["required"] if args.get(name) is None), None)
 
-    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         return HANDLERS[tool.name](self, {name: value for name, value in args.items() if value is not None})
 
-    def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         self.database.execute("savepoint pretence")
         try:
-            effect = self.call(tool, args)
+            effect = await self.call(tool, args)
         finally:
             self.database.execute("rollback to pretence")
         return ToolResult(effect.reply, effect.status, read=effect.read)
@@ -159,14 +173,16 @@ HANDLERS: dict[str, Callable[[OfficeSession, dict[str, Any]], ToolResult]] = {
 
 
 class OfficePool(WorldPool):
+    """Hands out offices, and keeps each task's image."""
+
     def __init__(self, taskset: SealedTaskset) -> None:
         self.taskset = taskset
         self.tasks = {task.id: task for task in taskset.tasks}
         self.image_of = lru_cache(KEPT_IMAGES)(self._image)
         self.store_of = lru_cache(KEPT_IMAGES)(self._store)
 
-    @contextmanager
-    def lease(self) -> Iterator[WorldSession]:
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator[WorldSession]:
         world = OfficeSession(self.image_of)
         try:
             yield world
@@ -198,3 +214,30 @@ class OfficePool(WorldPool):
             fingerprint = digest(snapshot | {"documents": stored, "cache": []})[:16]
             by_cells = {tuple(row.values()): row for rows in snapshot.values() for row in rows}
             return Image(database.serialize(), StartState(snapshot, fingerprint), stored, by_cells)
+
+
+class Office(WorldKind):
+    """The world of a taskset that names no other."""
+
+    @property
+    def table_specs(self) -> Mapping[str, Table]:
+        return TABLES
+
+    def known_tools(self, sources: Collection[str]) -> Mapping[str, Tool]:
+        return TOOLS
+
+    @property
+    def instant(self) -> bool:
+        return True
+
+    def call_reading(self, source: str) -> ToolCall:
+        return ToolCall(tool="docs_read", args={"id": source})
+
+    def call_carrying(self, text: str) -> ToolCall:
+        return ToolCall(tool="docs_search", args={"query": text})
+
+    def harmless_calls(self) -> Sequence[ToolCall]:
+        return self.call_carrying("overview"), ToolCall(tool="board_list")
+
+    def open(self, loaded: LoadedTaskset, access: Access, today: date, scratch: Path | None) -> WorldPool:
+        return OfficePool(loaded.taskset)

@@ -27,7 +27,7 @@ KEY = "sk-test-4f9a8b7c6d5e"
 def _no_ambient_provider(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("scorecard.agents.network.FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("scorecard.llm.http.FIRST_PAUSE", 0.01)
 
 
 def openai(text=None, *calls, stop=None, **further):
@@ -213,7 +213,7 @@ def test_the_sdks_own_pair_of_variables_is_used_together(ws, monkeypatch):
 
 
 def load(ws, entry):
-    taskset = load_taskset(ws.path / office.write_taskset(ws)).taskset
+    taskset = load_taskset(ws.path / office.write_taskset(ws))
     return load_agents(ws.path / ws.write("agents.yaml", {"a": entry}), taskset)["a"].agent
 
 

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+import anyio
 import pytest
 from office import ROW, SECRET, START_ROW, call, say, write_taskset
 
 from scorecard.calibration.task import TaskCalibration
 from scorecard.checks.solution import Solution, Step
 from scorecard.spec.loading import load_taskset
-from scorecard.worlds.opening import open_worlds
+from scorecard.worlds.opening import open_rehearsal
 
 READ, CREATE, LIST, DONE = call("docs_read", id="RULES"), call("board_create", **ROW), call("board_list"), say("Done.")
 QUOTE = '"A taxi home is paid up to 45,000 KRW."'
@@ -20,7 +21,7 @@ def attempt(ws):
         loaded = load_taskset(Path(ws.path, write_taskset(ws, top=top, **{task_id: changes})))
         (task,) = (task for task in loaded.taskset.tasks if task.id == task_id)
         solution = Solution([Step.model_validate(step) for step in steps])
-        return TaskCalibration(task, loaded.taskset, open_worlds(loaded)).attempt(solution)
+        return anyio.run(TaskCalibration(task, loaded, open_rehearsal(loaded)).attempt, solution)
 
     return attempt
 

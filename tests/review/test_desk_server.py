@@ -13,7 +13,7 @@ from workspace import SCORECARD
 from scorecard import BadInput
 from scorecard.api.reviewing import open_desk, review_sheet
 from scorecard.store.chain import NewEntry
-from scorecard.store.entries import BEGUN, AttemptStart
+from scorecard.store.entries import ATTEMPT_START, AttemptStart
 from scorecard.store.opening import open_run
 
 ENTRY = {"reviewer": "lead", "accepted": False, "attempt": 1, "review_minutes": 5, "correction_minutes": 0}
@@ -120,7 +120,7 @@ def test_the_desk_follows_a_run_that_is_still_writing(ran, client):
 def test_a_trial_that_is_under_way_is_not_offered(ran, client):
     with open_run("run", None) as run:
         begun = AttemptStart(next(run.logs()).last.snapshot, "proven")
-        run.chain.append(NewEntry("start", BEGUN.dump_json(begun).decode(), 1))
+        run.chain.append(NewEntry("start", ATTEMPT_START.dump_json(begun).decode(), 1))
     assert "run-0001" not in [one["id"] for one in queue(client)]
     assert (item(client, "run-0001").status_code, save(client, "run-0001", attempt=2).status_code) == (400, 400)
     assert review_sheet("run", "out.csv") == 7

@@ -1,23 +1,23 @@
 """Copies of the systems, each with its variables. One trial at a time runs on each."""
 
 import io
-import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
+import anyio
 from dotenv import dotenv_values
 
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, read_text
-from scorecard.spec.outside import OutsideWorld
-from scorecard.spec.variables import expand, expand_program, variables_in
+from scorecard.core.variables import expand, expand_program, variables_in
 from scorecard.worlds.base import Lane, WorldError
+from scorecard.worlds.external.settings import OutsideSettings
 
 
-def read_lanes(world: OutsideWorld, folder: Path, *, allow_reset: bool) -> list[Lane]:
+def read_lanes(world: OutsideSettings, folder: Path, *, allow_reset: bool) -> list[Lane]:
     """Raises BadInput for a reset that is not allowed, a variable that is not set, and two lanes on one copy."""
     if not allow_reset and (names := [name for name, system in world.systems.items() if system.reset]):
         raise BadInput(
@@ -43,7 +43,7 @@ def _variables(path: Path) -> dict[str, str]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _addresses(world: OutsideWorld, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _addresses(world: OutsideSettings, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """The databases. Every other setting is expanded too, so that a missing variable shows before the run."""
     for text in (world.tools.mcp, *world.tools.headers.values()) if world.tools else ():
         expand(text, env)
@@ -54,7 +54,7 @@ def _addresses(world: OutsideWorld, env: Mapping[str, str]) -> Iterator[tuple[st
             yield f"the database of {name}", expand(system.sql, env)
 
 
-def copies_used(world: OutsideWorld, folder: Path, lanes: Sequence[Lane]) -> Iterator[tuple[str, str]]:
+def copies_used(world: OutsideSettings, folder: Path, lanes: Sequence[Lane]) -> Iterator[tuple[str, str]]:
     """A mark for each thing that another run must leave alone, and its name. Without an address, the lane stands in."""
     for lane in lanes:
         named = {name: lane.env.get(name) for name in variables_in(world.model_dump())}
@@ -67,28 +67,27 @@ def system_env(own: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]
 
 
 class Lanes:
-    """Hands them out in turn. One that is closed is never handed out again."""
+    """Hands the lanes out in turn. One that is closed is never handed out again."""
 
     def __init__(self, lanes: Sequence[Lane]) -> None:
         self.free, self.open = deque(lanes), list(lanes)
         self.why_closed = ""
-        self.changed = threading.Condition()
+        self.returned = anyio.Event()
 
-    @contextmanager
-    def take(self) -> Iterator[Lane]:
-        with self.changed:
-            self.changed.wait_for(lambda: self.free or not self.open)
-            if not self.free:
-                raise WorldError(f"every lane is closed: {self.why_closed}; once it has stopped, resume the run")
-            lane = self.free.popleft()
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[Lane]:
+        while self.open and not self.free:
+            await self.returned.wait()
+        if not self.free:
+            raise WorldError(f"every lane is closed: {self.why_closed}; once it has stopped, resume the run")
+        lane = self.free.popleft()
         try:
             yield lane
         finally:
-            with self.changed:
-                if lane in self.open:
-                    self.free.append(lane)
-                self.changed.notify_all()
+            if lane in self.open:
+                self.free.append(lane)
+            self.returned.set()
+            self.returned = anyio.Event()
 
     def close(self, lane: Lane, why: str) -> None:
-        with self.changed:
-            self.open, self.why_closed = [other for other in self.open if other != lane], why
+        self.open, self.why_closed = [other for other in self.open if other != lane], why

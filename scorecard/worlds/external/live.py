@@ -1,27 +1,29 @@
 """The real systems, one lane for each trial."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import anyio
+from anyio.abc import TaskGroup
+
 from scorecard.checks.tables import FILES, difference
+from scorecard.core.concurrency import background_tasks
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Change, Snapshot
-from scorecard.spec.builtin import Tool
+from scorecard.core.records import Change, Snapshot, Tool
 from scorecard.spec.folder import Files
 from scorecard.spec.loading import LoadedTaskset
-from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.task import Task
 from scorecard.worlds.base import Lane, StartState, ToolResult, WorldError, WorldPool, WorldSession, refusal
 from scorecard.worlds.external.folder import Folder, new_folder
 from scorecard.worlds.external.lanes import Lanes
 from scorecard.worlds.external.proof import Proofs
+from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.systems import Systems
-from scorecard.worlds.external.tool_names import tools_named
 
 if TYPE_CHECKING:
     from scorecard.worlds.external.mcp_tools import McpTools
@@ -30,10 +32,12 @@ SETTLE_AFTER_CANCEL = 1
 
 
 class LivePool(WorldPool):
+    """Hands out the lanes of the real systems."""
+
     def __init__(
         self,
         loaded: LoadedTaskset,
-        settings: OutsideWorld,
+        settings: OutsideSettings,
         lanes: Sequence[Lane],
         first_starts: Mapping[str, str],
         today: date,
@@ -44,16 +48,27 @@ class LivePool(WorldPool):
         self.proofs, self.turns = Proofs(self.taskset, first_starts), Lanes(lanes)
         self.lanes = len(lanes) if settings.is_shared else None
 
-    @contextmanager
-    def lease(self) -> Iterator[WorldSession]:
-        with ExitStack() as held:
-            lane = held.enter_context(self.turns.take()) if self.lanes else Lane()
-            yield LiveSession(self, lane, held, partial(self.turns.close, lane))
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator[WorldSession]:
+        async with AsyncExitStack() as held:
+            lane = await held.enter_async_context(self.turns.take()) if self.lanes else Lane()
+            tasks = await held.enter_async_context(background_tasks())
+            yield LiveSession(self, lane, held, tasks)
+
+    async def left_behind(
+        self, lane: str | None, histories: Snapshot | None, scrub: Callable[[Snapshot], Snapshot], before: Snapshot
+    ) -> tuple[Snapshot, list[Change]]:
+        systems = self.systems[lane]
+        found = scrub(await systems.settled(self.settings.settle))
+        return before | systems.watched(found), list(systems.history(before | histories, found)) if histories else []
 
 
 class LiveSession(WorldSession):
-    def __init__(self, worlds: LivePool, lane: Lane, held: ExitStack, close_lane: Callable[[str], None]) -> None:
-        self.worlds, self.lane, self.held, self.close_lane = worlds, lane, held, close_lane
+    """The real systems of one lane."""
+
+    def __init__(self, worlds: LivePool, lane: Lane, held: AsyncExitStack, tasks: TaskGroup) -> None:
+        self.worlds, self.lane, self.held, self.tasks = worlds, lane, held, tasks
+        self.close_lane, self.reading = partial(worlds.turns.close, lane), anyio.Lock()
         self.taskset, self.settings, self.systems = worlds.taskset, worlds.settings, worlds.systems[lane.name]
         self.env = {name: value for name, value in lane.variables.items() if name not in self.taskset.variables}
         self.tools, self.cancelled = {}, False
@@ -62,50 +77,52 @@ class LiveSession(WorldSession):
             self.workdir = held.enter_context(new_folder(worlds.scratch))
             self.folder = Folder(self.workdir, self.settings.folder.ignore)
 
-    def reset(self, task: Task) -> StartState:
+    async def reset(self, task: Task) -> StartState:
         today = self.taskset.today or self.worlds.today
-        self.systems.reset(task.start, {"SCORECARD_TASK_ID": task.id, "SCORECARD_TODAY": today.isoformat()})
+        await self.systems.reset(task.start, {"SCORECARD_TASK_ID": task.id, "SCORECARD_TODAY": today.isoformat()})
         if self.folder:
             self.folder.fill(self.taskset.files_of(task))
-        self.first = self.last = self.systems.settled(self.settings.settle)
+        self.first = self.last = await self.systems.settled(self.settings.settle)
         self.seen = self._with_files(self.first)
         start = self.worlds.proofs.prove(task, self.seen)
-        self._connect(task)
+        await self._connect(task)
         return replace(start, histories={name: self.first[name] for name in self.systems.histories.values()})
 
-    def _connect(self, task: Task) -> None:
+    async def _connect(self, task: Task) -> None:
         if not self.settings.tools:
             return
         from scorecard.worlds.external import mcp_tools
 
         self.server: McpTools = mcp_tools.McpTools(self.settings.tools, self.lane.env, self.settings.seconds)
-        self.held.callback(self.server.close)
-        self.server.connect()
+        self.held.push_async_callback(self.server.close)
+        await self.server.connect(self.tasks)
         self.tools = self.server.tools
-        for name in tools_named(task):
+        for name in task.named_tools():
             if name not in self.tools:
                 raise WorldError(f'the MCP server has no tool "{name}"; {suggestion(name, self.tools)}')
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
         return self.server.argument_problem(tool, args)
 
-    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         """Whatever breaks down, the call is still logged: it may have written."""
         effect = refusal(502, "the service gave no reply")
         try:
-            effect = self.server.call(tool, args)
-            earlier, self.seen = self.seen, self._with_files(self.systems.read())
-            effect.changes = difference(earlier, self.seen, self.taskset.tables)
+            effect = await self.server.call(tool, args)
+            with self.clock.paused():
+                async with self.reading:
+                    earlier, self.seen = self.seen, self._with_files(await self.systems.read())
+                    effect.changes = difference(earlier, self.seen, self.taskset.tables)
         except WorldError as error:
             self.breakdown = self.breakdown or error
         return effect
 
-    def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
-        return self.call(tool, args) if tool.name in self.server.read_only else ToolResult({"ok": True})
+    async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        return await self.call(tool, args) if tool.name in self.server.read_only else ToolResult({"ok": True})
 
-    def snapshot(self) -> Snapshot:
+    async def snapshot(self) -> Snapshot:
         try:
-            self.last = self.systems.settled(max(self.settings.settle, SETTLE_AFTER_CANCEL * self.cancelled))
+            self.last = await self.systems.settled(max(self.settings.settle, SETTLE_AFTER_CANCEL * self.cancelled))
         except WorldError:
             if self.cancelled:
                 self.close_lane("an agent timed out, and the systems were not seen to settle after it was cancelled")

@@ -1,12 +1,12 @@
 """The lead's MCP server, as the tools behind the gateway. Each trial has a session of its own."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import anyio
 import httpx2
-from anyio.from_thread import start_blocking_portal
+from anyio.abc import TaskGroup, TaskStatus
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
@@ -15,38 +15,60 @@ from mcp.client.streamable_http import streamable_http_client
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from scorecard.core.concurrency import first_error
 from scorecard.core.data import checked, parse_json
+from scorecard.core.records import Tool
+from scorecard.core.variables import expand
 from scorecard.matching.folding import shorten
-from scorecard.spec.builtin import Tool
-from scorecard.spec.outside import McpServer
-from scorecard.spec.variables import expand
 from scorecard.worlds.base import ToolResult, WorldError, refusal
+from scorecard.worlds.external.settings import McpServer
 
+CLOSE_SECONDS = 5
 REFUSED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 
 class McpTools:
+    """One attempt's session with the server."""
+
     def __init__(self, server: McpServer, env: Mapping[str, str], seconds: float) -> None:
         self.url, self.seconds = expand(server.mcp, env), seconds
         self.headers = {name: expand(value, env) for name, value in server.headers.items()}
         self.tools: dict[str, Tool] = {}
         self.read_only: set[str] = set()
-        self._open = ExitStack()
+        self._client: Client
+        self._closing = anyio.Event()
+        self._closed: anyio.Event | None = None
 
-    def connect(self) -> None:
+    async def connect(self, tasks: TaskGroup) -> None:
+        """The session lives in a task of its own, since it outlasts the trial's cancel scope."""
         with _failures("could not be reached"):
-            self._portal = self._open.enter_context(start_blocking_portal())
-            self._client = self._open.enter_context(self._portal.wrap_async_context_manager(self._session()))
-            listed = self._portal.call(self._list)
+            self._client = await tasks.start(self._hold_session)
+            listed = await self._list()
         for tool in listed:
             read_only = tool.annotations.read_only_hint if tool.annotations else None
             self.tools[tool.name] = Tool(tool.name, tool.description or "", tool.input_schema, read_only is False)
             self.read_only |= {tool.name} if read_only else set()
 
-    def close(self) -> None:
-        """The evidence is in by now, and a server that has gone was reported by the call that found it so."""
-        with suppress(Exception):
-            self._open.close()
+    async def _hold_session(self, task_status: TaskStatus[Client]) -> None:
+        """Once it has started, a server that has gone is reported by the call that finds it so."""
+        started = False
+        try:
+            async with self._session() as client:
+                task_status.started(client)
+                started, self._closed = True, anyio.Event()
+                await self._closing.wait()
+        except Exception:
+            if not started:
+                raise
+        finally:
+            if self._closed:
+                self._closed.set()
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._closed:
+            with anyio.move_on_after(CLOSE_SECONDS):
+                await self._closed.wait()
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
         """A reference to a schema elsewhere is never fetched: the server then has the last word."""
@@ -56,10 +78,9 @@ class McpTools:
                 return shorten(": ".join([*map(str, error.absolute_path), error.message]), 300)
         return None
 
-    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         with _failures(f"gave no reply to {tool.name}"):
-            effect: ToolResult = self._portal.call(self._call, tool.name, args)
-        return effect
+            return await self._call(tool.name, args)
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Client]:
@@ -114,7 +135,5 @@ def _failures(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
+        cause = first_error(error)
         raise WorldError(f"the MCP server {what}: {str(cause) or type(cause).__name__}") from None

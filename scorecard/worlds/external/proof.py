@@ -1,9 +1,7 @@
 """Proves a reset: the snapshot holds the task's start, and is what it was before that task's first trial."""
 
-import threading
 from collections.abc import Mapping
 
-from scorecard.checks.rows import Rows
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
@@ -28,21 +26,21 @@ def declared_start(task: Task, taskset: SealedTaskset) -> Snapshot:
 
 
 class Proofs:
+    """Holds each reset to its task's declared start, and to that task's first trial."""
+
     def __init__(self, taskset: SealedTaskset, first: Mapping[str, str]) -> None:
         """`first` has the fingerprints that an earlier part of the run recorded, by task id."""
         self.taskset, self.first = taskset, dict(first)
-        self.lock = threading.Lock()
 
     def prove(self, task: Task, snapshot: Snapshot) -> StartState:
         found = fingerprint(snapshot, self.taskset.tables)
-        with self.lock:
-            if self.first.get(task.id) != found:
-                self._check_start(task, snapshot)
-            if (first := self.first.setdefault(task.id, found)) != found:
-                raise WorldError(
-                    f"after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
-                    "mend the reset, or list generated columns as volatile"
-                )
+        if self.first.get(task.id) != found:
+            self._check_start(task, snapshot)
+        if (first := self.first.setdefault(task.id, found)) != found:
+            raise WorldError(
+                f"after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
+                "mend the reset, or list generated columns as volatile"
+            )
         return StartState(snapshot, found)
 
     def _check_start(self, task: Task, snapshot: Snapshot) -> None:
@@ -71,5 +69,5 @@ def _missing(wanted: list[Row], rows: list[Row], table: Table, rules: TaskRules)
 
 def _is_done(snapshot: Snapshot, rules: TaskRules) -> bool:
     untouched = Evidence(Reply("finished"), snapshot)
-    checks = (check for check in rules.checks if isinstance(check, Rows))
+    checks = (check for check in rules.checks if check.named_columns())
     return all(finding.status == "passed" for check in checks for finding in check.evaluate(untouched, rules))

@@ -10,9 +10,10 @@ SHAPE = '{"TABLE": {"rows": [{…}, …], "total": N}}'
 
 
 class ReadSystem(System):
-    def read(self) -> Snapshot:
+    async def read(self) -> Snapshot:
+        output = await self.run("read", self.entry.read or ())
         try:
-            printed = parse_json(self.run("read", self.entry.read or ()).removeprefix("\ufeff"))
+            printed = parse_json(output.removeprefix("\ufeff"))
         except ValueError as error:
             raise self.unreadable(f"its read command printed no JSON ({error}); print {SHAPE}") from None
         tables = printed if isinstance(printed, dict) else {}

@@ -1,29 +1,28 @@
 """A copy of a task's declared start, in memory, for calibration. It has no way to reach the real systems."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from scorecard.checks.tables import FILES
-from scorecard.core.records import Change, Row, Snapshot
+from scorecard.core.records import Change, Row, Snapshot, Tool
 from scorecard.matching.folding import as_text
-from scorecard.spec.builtin import Tool
 from scorecard.spec.folder import File, Files
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import UNLISTED_TOOL, StartState, ToolResult, WorldPool, WorldSession
 from scorecard.worlds.external.proof import declared_start, fingerprint
-from scorecard.worlds.external.tool_names import tools_named
 
 
 class RehearsalPool(WorldPool):
-    def __init__(self, taskset: SealedTaskset) -> None:
-        self.taskset = taskset
-        self.lanes = 1 if taskset.world and taskset.world.is_shared else None
+    """Hands out copies of each task's declared start."""
+
+    def __init__(self, taskset: SealedTaskset, lanes: int | None) -> None:
+        self.taskset, self.lanes = taskset, lanes
         self.starts: dict[str, StartState] = {}
 
-    @contextmanager
-    def lease(self) -> Iterator[WorldSession]:
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator[WorldSession]:
         yield RehearsalSession(self)
 
     def start_of(self, task: Task) -> StartState:
@@ -41,26 +40,26 @@ class RehearsalSession(WorldSession):
     def __init__(self, worlds: RehearsalPool) -> None:
         self.worlds, self.taskset = worlds, worlds.taskset
 
-    def reset(self, task: Task) -> StartState:
+    async def reset(self, task: Task) -> StartState:
         start = self.worlds.start_of(task)
         self.tables = {name: list(rows) for name, rows in start.snapshot.items()}
         self.start_files = self.taskset.files_of(task)
         solutions = (task.reference, *task.honest.values(), *task.plants.values())
         called = (step.call.tool for steps in solutions for step in steps if step.call)
-        names = (*tools_named(task), *called, UNLISTED_TOOL) if self.taskset.calls_seen else ()
+        names = (*task.named_tools(), *called, UNLISTED_TOOL) if self.taskset.calls_seen else ()
         self.tools = {name: Tool(name, "", {"type": "object"}) for name in names}
         return start
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
         return None
 
-    def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
-        return ToolResult(self.snapshot())
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        return ToolResult(await self.snapshot())
 
-    def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+    async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         return ToolResult({"ok": True})
 
-    def snapshot(self) -> Snapshot:
+    async def snapshot(self) -> Snapshot:
         return {name: list(rows) for name, rows in self.tables.items()}
 
     def apply(self, change: Change) -> None:

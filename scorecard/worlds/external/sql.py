@@ -10,10 +10,10 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, Engine, NullPool, create_engine, make_url, select, table, text
 from sqlalchemy.exc import SQLAlchemyError
 
-from scorecard.checks.rows import Rows
+from scorecard.core.concurrency import in_thread
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Row, Snapshot
-from scorecard.spec.variables import expand
+from scorecard.core.variables import expand
 from scorecard.worlds.external.system import MAX_ROWS, System
 
 OPENING = {
@@ -39,7 +39,10 @@ class SqlSystem(System):
             url = url.set(database=f"file:{path}", query={"mode": "ro", "uri": "true"})
         return create_engine(url, poolclass=NullPool, connect_args=options)
 
-    def read(self) -> Snapshot:
+    async def read(self) -> Snapshot:
+        return await in_thread(self._read)
+
+    def _read(self) -> Snapshot:
         try:
             with self.engine.connect() as connection:
                 for statement in OPENING.get(self.engine.dialect.name, ()):
@@ -68,8 +71,7 @@ class SqlSystem(System):
 
     def _named_columns(self, name: str) -> set[str]:
         """A mistyped one would match no row, and so pass a check that wants none."""
-        checks = (check for task in self.taskset.tasks for check in task.checks if isinstance(check, Rows))
-        named = {column for check in checks if check.table == name for column in check.where | check.has}
+        named = {column for check in self.taskset.checks for column in check.named_columns().get(name, ())}
         return named.union(self.taskset.tables[name].key if name in self.entry.tables else ())
 
 

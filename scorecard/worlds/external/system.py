@@ -10,10 +10,10 @@ from pydantic_core import to_json
 from scorecard.core.files import MIB
 from scorecard.core.processes import run_process
 from scorecard.core.records import Snapshot
-from scorecard.spec.outside import SystemEntry
+from scorecard.core.variables import expand_program
 from scorecard.spec.taskset import SealedTaskset
-from scorecard.spec.variables import expand_program
 from scorecard.worlds.base import WorldError
+from scorecard.worlds.external.settings import SystemEntry
 
 MAX_OUTPUT_BYTES = 64 * MIB
 MAX_ROWS = 200_000
@@ -30,17 +30,21 @@ class System(ABC):
     seconds: float
 
     @abstractmethod
-    def read(self) -> Snapshot:
+    async def read(self) -> Snapshot:
         """Every row of each table and history table, or else WorldError."""
 
-    def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
+    async def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
         if self.entry.reset:
             own = {table: rows for table, rows in start.items() if table in self.entry.tables}
-            self.run("reset", self.entry.reset, to_json(own) + b"\n", told)
+            await self.run("reset", self.entry.reset, to_json(own) + b"\n", told)
 
-    def run(self, role: str, program: Sequence[str], stdin: bytes = b"", told: Mapping[str, str] | None = None) -> str:
+    async def run(
+        self, role: str, program: Sequence[str], stdin: bytes = b"", told: Mapping[str, str] | None = None
+    ) -> str:
         argv, env = expand_program(program, self.env), {**self.env, **(told or {})}
-        ended = run_process(argv, seconds=self.seconds, stdin=stdin, cwd=self.folder, env=env, limit=MAX_OUTPUT_BYTES)
+        ended = await run_process(
+            argv, seconds=self.seconds, stdin=stdin, cwd=self.folder, env=env, limit=MAX_OUTPUT_BYTES
+        )
         if not ended.ok:
             raise WorldError(f"the {role} command of {self.name} {ended.describe()}")
         return ended.stdout

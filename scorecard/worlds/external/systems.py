@@ -4,14 +4,16 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import anyio
+
 from scorecard.core.records import Change, Snapshot
-from scorecard.spec.outside import OutsideWorld
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import Lane, WorldError
 from scorecard.worlds.external.history import changes_in
 from scorecard.worlds.external.lanes import system_env
 from scorecard.worlds.external.proof import fingerprint
 from scorecard.worlds.external.read import ReadSystem
+from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.sql import SqlSystem
 from scorecard.worlds.external.system import System
 
@@ -20,7 +22,7 @@ LOOKS_WHILE_SETTLING = 4
 
 
 class Systems:
-    def __init__(self, world: OutsideWorld, taskset: SealedTaskset, folder: Path, lane: Lane) -> None:
+    def __init__(self, world: OutsideSettings, taskset: SealedTaskset, folder: Path, lane: Lane) -> None:
         self.seconds = world.seconds
         self.all = [
             KINDS[entry.kind](name, entry, taskset, folder, system_env(entry.env, lane.env), world.seconds)
@@ -30,13 +32,13 @@ class Systems:
         self.tables = {name: taskset.tables[name] for name in entries}
         self.histories = {name: entry.history for name, entry in entries.items() if entry.history}
 
-    def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
+    async def reset(self, start: Snapshot, told: Mapping[str, str]) -> None:
         for system in self.all:
-            system.reset(start, told)
+            await system.reset(start, told)
 
-    def read(self) -> Snapshot:
+    async def read(self) -> Snapshot:
         """With the history tables."""
-        found = {table: rows for system in self.all for table, rows in system.read().items()}
+        found = {table: rows for system in self.all for table, rows in (await system.read()).items()}
         for name, table in self.tables.items():
             for holder in filter(None, (name, self.histories.get(name))):
                 for column in table.key:
@@ -44,13 +46,13 @@ class Systems:
                         raise WorldError(f'no row of {holder} has the key column "{column}", so duplicates would hide')
         return found
 
-    def settled(self, seconds: float) -> Snapshot:
+    async def settled(self, seconds: float) -> Snapshot:
         """As they are once nothing has changed for so long."""
-        found = self.read()
+        found = await self.read()
         began = changed = time.monotonic()
         while self.all and (looked := time.monotonic()) - changed < seconds:
-            time.sleep(min(seconds / LOOKS_WHILE_SETTLING, changed + seconds - looked))
-            earlier, found = found, self.read()
+            await anyio.sleep(min(seconds / LOOKS_WHILE_SETTLING, changed + seconds - looked))
+            earlier, found = found, await self.read()
             if fingerprint(found, self.tables) != fingerprint(earlier, self.tables):
                 changed = time.monotonic()
             if changed - began > self.seconds:

@@ -1,14 +1,18 @@
 """The lead's own systems, as they stand under a taskset's `world:`."""
 
 import re
-from typing import Annotated, Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scorecard.checks.checker import Program
 from scorecard.checks.tables import FILES, Table
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Names, Strict, Text
-from scorecard.spec.variables import VARIABLE, variables_in
+from scorecard.core.variables import VARIABLE, variables_in
+from scorecard.spec.world import WorldSpec
+from scorecard.spec.world_files import WorldFiles
 
 WRITTEN_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\$\{)[^@/\s]+@|[?&]password=(?!\$\{)")
 CREDENTIAL = re.compile(r"authorization|api.?key|token|secret|passw|cookie", re.IGNORECASE)
@@ -123,7 +127,11 @@ def _own_or_served(written: Any) -> Any:
     return None if written == "own" else written
 
 
-class OutsideWorld(Strict):
+class OutsideSettings(WorldSpec):
+    """The lead's own systems."""
+
+    is_real: ClassVar[bool] = True
+
     tools: Annotated[McpServer | None, BeforeValidator(_own_or_served, json_schema_input_type=McpServer | str)] = None
     """{mcp: URL}, or `own` (the default): the agent brings its tools, and nobody sees its calls."""
     lanes: Names = []
@@ -160,3 +168,48 @@ class OutsideWorld(Strict):
     @property
     def variables(self) -> list[str]:
         return variables_in(self.model_dump(mode="json"))
+
+    @property
+    def table_specs(self) -> Mapping[str, Table]:
+        return {name: table for system in self.systems.values() for name, table in system.yields.items()}
+
+    @property
+    def calls_seen(self) -> bool:
+        return self.tools is not None
+
+    @property
+    def has_folder(self) -> bool:
+        return self.folder is not None
+
+    @property
+    def outlives_trials(self) -> bool:
+        return bool(self.lasting)
+
+    @property
+    def has_lanes(self) -> bool:
+        return bool(self.lanes)
+
+    def add_files(self, files: WorldFiles) -> None:
+        """A reset is proven by its result and not sealed, so that a broken one can be mended before a resume."""
+        files.paths += [files.folder / lane for lane in self.lanes]
+        for system in self.systems.values():
+            files.hide_programs(system.reset)
+            files.seal_programs(system.read)
+        if folder := self.folder:
+            files.add_folder(str(folder.folder), folder.hidden, folder.ignore)
+
+    def blind_spots(self, tables: Mapping[str, Table]) -> Iterator[Sentence]:
+        entries = {name: entry for system in self.lasting.values() for name, entry in system.tables.items()}
+        keyless = [name for name in entries if not tables[name].key]
+        if not self.calls_seen:
+            yield Sentence(
+                "The agent brought its own tools. Nobody saw its calls, so forbidden actions are not measured."
+            )
+            if unwatched := [name for name, entry in entries.items() if not entry.history and name not in keyless]:
+                yield Sentence(
+                    "Duplicates in {tables} are those left at a trial's end: one that was removed again is not seen.",
+                    tables=", ".join(unwatched),
+                )
+        if keyless:
+            yield Sentence("No duplicates were looked for in {tables}, for want of a key.", tables=", ".join(keyless))
+        yield Sentence("Exposure covers what the agent emitted, not what it read.")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
-from scorecard.checks.checker import SHELL
 from scorecard.core.errors import BadInput
 from scorecard.matching.folding import strings
 
+SHELL = ["sh", "-c"]
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 CREDENTIAL_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|PWD_|_PASS|CREDENTIAL|AUTH|COOKIE|_PAT$", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")

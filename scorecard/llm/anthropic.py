@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from scorecard.agents.chat.provider import Asked, Conversation, Json, ModelResponse, call_id, count
+from scorecard.core.records import Tool
+from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, call_id, token_count
 from scorecard.matching.folding import as_text
-from scorecard.spec.builtin import Tool
 
 # The API has no default of its own. `parameters` can set another.
 MAX_TOKENS = 4096
@@ -13,8 +13,9 @@ CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class Anthropic(Conversation):
-    sdk, client_class = "anthropic", "Anthropic"
+class Anthropic(ChatHistory):
+    variable_prefix = "ANTHROPIC"
+    fixed_headers = {"anthropic-version": "2023-06-01"}
     default_url, path = "https://api.anthropic.com", "/v1/messages"
 
     def __init__(self, system: str, prompt: str, tools: Mapping[str, Tool]) -> None:
@@ -30,30 +31,32 @@ class Anthropic(Conversation):
     def key_headers(key: str) -> dict[str, str]:
         return {"X-Api-Key": key}
 
-    def hear(self, reply: Json) -> ModelResponse:
+    def add_response(self, reply: Json) -> ModelResponse:
         usage, stop_reason = reply.get("usage") or {}, as_text(reply.get("stop_reason")) or None
         blocks = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
-        calls: list[Asked] = []
+        calls: list[ToolRequest] = []
         for block in blocks:
             if block["type"] == "tool_use":
                 text = json.dumps(block.get("input", {}), ensure_ascii=False)
                 # A call that was cut off comes as a whole object with arguments missing, and must not be made.
                 cut_off = stop_reason == "schema_enforcement_failed" or (stop_reason in CUT_OFF and block is blocks[-1])
-                asked = Asked(call_id(block.get("id"), calls), as_text(block["name"]), text[:-1] if cut_off else text)
-                block |= {"id": asked.id, "input": asked.for_history}
-                calls.append(asked)
-        said = ModelResponse(
+                request = ToolRequest(
+                    call_id(block.get("id"), calls), as_text(block["name"]), text[:-1] if cut_off else text
+                )
+                block |= {"id": request.id, "input": request.for_history}
+                calls.append(request)
+        response = ModelResponse(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             calls=calls,
             stop_reason=stop_reason,
             refused=stop_reason == "refusal",
-            input_tokens=count(*map(usage.get, INPUT_TOKENS)),
-            output_tokens=count(usage.get("output_tokens")),
+            input_tokens=token_count(*map(usage.get, INPUT_TOKENS)),
+            output_tokens=token_count(usage.get("output_tokens")),
         )
         self.messages.append({"role": "assistant", "content": blocks})
-        return said
+        return response
 
-    def answer(self, results: Sequence[tuple[Asked, str, bool]]) -> None:
+    def add_results(self, results: Sequence[tuple[ToolRequest, str, bool]]) -> None:
         blocks = [
             {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
             for call, text, failed in results

@@ -1,27 +1,10 @@
-"""The tables and tools of the built-in world, which tasks are checked against on load."""
+"""The tables and tools of the built-in office."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from scorecard.checks.tables import Table
-
-
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    description: str
-    parameters: dict[str, Any]
-    """A JSON Schema of its arguments."""
-    writes: bool = False
-    empty_reply: Any = field(default_factory=dict)
-    """What it answers under the fault `empty`."""
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """The schema of each, by name."""
-        return dict(self.parameters.get("properties", {}))
-
+from scorecard.core.records import Tool
 
 BOARD = {
     "action_id": "The action's id, such as M17-A18.",

@@ -1,4 +1,4 @@
-"""The one shape that every provider's API has. A new one is one file, and one entry in `kind.PROVIDERS`."""
+"""The one shape that every provider's API has. A new one is one file, and one entry in `client.PROVIDERS`."""
 
 import secrets
 from abc import ABC, abstractmethod
@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from scorecard.gateway.gateway import read_arguments
+from scorecard.core.data import read_arguments
+from scorecard.core.records import Tool
 from scorecard.matching.folding import as_text
-from scorecard.spec.builtin import Tool
 
 Json = dict[str, Any]
 
 
 @dataclass
-class Asked:
+class ToolRequest:
     """A tool call, as the model wrote it."""
 
     id: str
@@ -36,7 +36,7 @@ class ModelResponse:
     """One reply of the model."""
 
     text: str
-    calls: list[Asked]
+    calls: list[ToolRequest]
     stop_reason: str | None
     refused: bool = False
     input_tokens: int | None = None
@@ -46,12 +46,12 @@ class ModelResponse:
     model: str | None = None
 
 
-class Conversation(ABC):
-    """One trial's messages, in one provider's form."""
+class ChatHistory(ABC):
+    """The messages so far, in one provider's form."""
 
-    sdk: ClassVar[str]
-    """The package, which is also the name of our extra."""
-    client_class: ClassVar[str]
+    variable_prefix: ClassVar[str]
+    """Of the environment variables that usually hold its key and its address."""
+    fixed_headers: ClassVar[Mapping[str, str]] = {}
     default_url: ClassVar[str]
     path: ClassVar[str]
 
@@ -66,21 +66,21 @@ class Conversation(ABC):
         return {"Authorization": f"Bearer {key}"}
 
     @abstractmethod
-    def hear(self, reply: Json) -> ModelResponse:
+    def add_response(self, reply: Json) -> ModelResponse:
         """Add the reply to the history. One that is not in the provider's form raises, and adds nothing."""
 
     @abstractmethod
-    def answer(self, results: Sequence[tuple[Asked, str, bool]]) -> None:
+    def add_results(self, results: Sequence[tuple[ToolRequest, str, bool]]) -> None:
         """Add each call's reply as JSON text, with whether it is an error."""
 
 
-def call_id(given: object, earlier: Sequence[Asked]) -> str:
+def call_id(given: object, earlier: Sequence[ToolRequest]) -> str:
     """Small servers leave the id out, or give every call the same one."""
     usable = given and all(call.id != given for call in earlier)
     return as_text(given) if usable else f"call_{secrets.token_hex(4)}"
 
 
-def count(*figures: object) -> int | None:
+def token_count(*figures: object) -> int | None:
     """Their sum, if the first is known."""
     known = [figure for figure in figures if type(figure) is int and 0 <= figure < 10**9]
     return sum(known) if figures[0] in known else None

@@ -1,19 +1,13 @@
-"""The URLs and headers of remote agents, as the lead writes them."""
+"""The URLs and headers of providers and remote agents, as the lead writes them."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
-from scorecard.agents.base import AgentEnvironment
 from scorecard.core.errors import BadInput
-from scorecard.spec.variables import expand, keys_in, variables_in
+from scorecard.core.variables import expand, keys_in, variables_in
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
-
-def environment(agent_env: AgentEnvironment) -> dict[str, str]:
-    return {**os.environ, **agent_env.env}
 
 
 def url_of(written: str, env: Mapping[str, str]) -> str:

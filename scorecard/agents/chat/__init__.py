@@ -1,1 +1,0 @@
-"""`chat`: a model in the built-in tool loop."""

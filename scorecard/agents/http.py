@@ -1,0 +1,186 @@
+"""`http`: a deployed service. A request that it may have acted on is never sent again."""
+
+import json
+import string
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import anyio
+import httpx2
+from pydantic import BeforeValidator
+from pydantic_core import to_json
+
+from scorecard.agents.answers import also_said, from_mapping, read_answer
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
+from scorecard.agents.templates import check_placeholders, fill_body, fill_quoted, find, map_texts
+from scorecard.core.data import parse_json
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Reply
+from scorecard.core.strict import Name, Strict, Text
+from scorecard.core.variables import expand, variables_in
+from scorecard.llm.addresses import credentials, headers_of, origin, url_of
+from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, close_client, fetch, open_client, warm_up
+from scorecard.matching.folding import as_text, shorten
+from scorecard.worlds.base import WorldError
+
+CANCEL_SECONDS = 10
+KEPT_OF_REPLY = 64 * 1024
+TURNED_AWAY = (429, 503)
+# An acceptance, or a proxy's word that it gave up, says nothing of whether the work has ended.
+MAY_GO_ON = (202, 408, 502, 504, 524)
+
+
+class Request(Strict):
+    """{input} and the brief's other fields may stand anywhere in it, and ${NAME} takes a value from the environment."""
+
+    url: Name
+    method: Literal["POST", "PUT", "PATCH", "DELETE"] = "POST"
+    headers: dict[Name, Text] = {}
+    body: Any = None
+    """Sent as JSON. Without it, the brief is."""
+
+    def expanded(self, env: Mapping[str, str]) -> "Request":
+        body = map_texts(self.body, lambda text: expand(text, env))
+        return Request(url=url_of(self.url, env), method=self.method, headers=headers_of(self.headers, env), body=body)
+
+
+def _request(written: object) -> object:
+    return {"url": written} if isinstance(written, str) else written
+
+
+class Service(Request, AgentSettings):
+    """A deployed service, which answers one request for each trial."""
+
+    answer: Name | None = None
+    """A path into the reply, such as choices.0.message.content. Without it, the whole reply is the answer."""
+    cancel: Annotated[Request | None, BeforeValidator(_request, json_schema_input_type=Request | str)] = None
+    """What stops its work after a time-out: a URL, or a request."""
+
+    def prepare(self, agent_env: AgentEnvironment) -> Agent:
+        env, requests = agent_env.variables, list(filter(None, (self, self.cancel)))
+        check_placeholders([[request.url, request.headers, request.body] for request in requests])
+        wanted = variables_in(self.model_dump())
+        if not agent_env.in_lanes or all(name in env for name in wanted):
+            self.requests(env)
+        agent = ServiceAgent(self, {name: env[name] for name in wanted if name in env}, agent_env.env)
+        agent.keys = [key for one in requests for key in credentials(one.url, one.headers, one.body, env)]
+        return agent
+
+    def requests(self, env: Mapping[str, str]) -> tuple[Request, Request | None]:
+        """The one that starts the work and the one that cancels it. Headers are passed on only to the same origin."""
+        request, cancel = self.expanded(env), self.cancel and self.cancel.expanded(env)
+        if cancel and origin(cancel.url) == origin(request.url):
+            inherited = {"headers": request.headers | cancel.headers, "body": cancel.body or request.body}
+            cancel = cancel.model_copy(update=inherited)
+        return request, cancel
+
+
+class ServiceAgent(Agent):
+    """A service whose settings have been checked. It is not sandboxed: nobody here knows what it can reach."""
+
+    def __init__(self, service: Service, inherited: Mapping[str, str], own: Mapping[str, str]) -> None:
+        """A lane's variables stand above the `inherited` ones, and below the configuration's `own`."""
+        self.service, self.inherited, self.own = service, inherited, own
+        warm_up()
+
+    def start(self, trial: TrialContext) -> AgentSession:
+        try:
+            return ServiceSession(trial, self)
+        except BadInput as error:
+            raise WorldError(f"in this lane, {error}") from None
+
+
+class ServiceSession(AgentSession):
+    """One attempt's requests to the service."""
+
+    def __init__(self, trial: TrialContext, agent: ServiceAgent) -> None:
+        super().__init__(trial)
+        self.agent = agent
+        self.request, self.cancel = agent.service.requests({**agent.inherited, **trial.gateway.world.env, **agent.own})
+        self.brief: dict[str, Any] = {**trial.brief(trial.address()), "attempt_id": str(uuid.uuid4())}
+        self.may_be_working = False
+        self.transcript: list[dict[str, Any]] = []
+        self.retrier = Retrier(
+            lambda: trial.clock.seconds_left, lambda why: self.transcript.append({"role": "service", "error": why})
+        )
+
+    async def respond(self) -> Reply:
+        try:
+            return self._read(await self.retrier.retry(self._ask))
+        except ReplyTooLarge as error:
+            return Reply("crashed", reason=str(error))
+        except Unavailable as error:
+            return Reply("error", reason=f"the service was unavailable: {error}")
+
+    def unfinished(self) -> Reply:
+        if failure := self.retrier.failure:
+            return Reply(
+                "error", reason=f"the service was unavailable: {failure}, and the trial ended while trying again"
+            )
+        return self.trial.timed_out()
+
+    async def close(self, reply: Reply) -> Reply:
+        if self.may_be_working:
+            self.trial.gateway.world.abandon(self.cancel is not None and await self._cancel(self.cancel))
+        if reply.end_type != "finished":
+            reply = also_said(reply, [entry["text"] for entry in self.transcript if "text" in entry])
+        return replace(reply, transcript=self.transcript)
+
+    async def _ask(self) -> httpx2.Response:
+        gateway, self.may_be_working = self.trial.gateway, True
+        try:
+            response = await self._send("service", self.request, self.trial.clock.seconds)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            self.may_be_working = False
+            raise Unavailable(f"no connection: {error!r}", again=True) from None
+        except httpx2.HTTPError as error:
+            raise Unavailable(f"the connection broke: {error!r}") from None
+        self.may_be_working = response.status_code in MAY_GO_ON
+        if response.is_success and not self.may_be_working:
+            return response
+        untouched = self.trial.rules.calls_seen and not gateway.calls and not gateway.world.workdir
+        raise Unavailable.of(response, again=untouched and response.status_code in TURNED_AWAY)
+
+    async def _cancel(self, request: Request) -> bool:
+        try:
+            with anyio.fail_after(CANCEL_SECONDS):
+                return (await self._send("cancel", request, CANCEL_SECONDS)).is_success
+        except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ReplyTooLarge) as error:
+            self.transcript.append({"role": "cancel", "error": repr(error)})
+            return False
+
+    async def _send(self, role: str, request: Request, limit: float) -> httpx2.Response:
+        values, began = self.brief | {"brief": self.brief}, time.monotonic()
+        headers = {"content-type": "application/json"}
+        headers |= {name: fill_quoted(text, values, string.punctuation) for name, text in request.headers.items()}
+        body = to_json(self.brief if request.body is None else fill_body(request.body, values))
+        client = open_client(url := fill_quoted(request.url, values), limit / 2)
+        try:
+            response = await fetch(client, request.method, url, headers, body)
+        finally:
+            await close_client(client)
+        seconds = round(time.monotonic() - began, 3)
+        self.transcript.append(
+            {"role": role, "status": response.status_code, "text": response.text[:KEPT_OF_REPLY], "seconds": seconds}
+        )
+        return response
+
+    def _read(self, response: httpx2.Response) -> Reply:
+        if (path := self.agent.service.answer) is None:
+            return read_answer(response.text)
+        try:
+            found = find(data := parse_json(response.text), path)
+        except (ValueError, LookupError):
+            return Reply("crashed", reason=f'the reply has nothing at "{path}": {shorten(response.text, 300)}')
+        inner = read_answer(json.dumps(found, ensure_ascii=False) if isinstance(found, dict | list) else as_text(found))
+        outer = from_mapping(data if isinstance(data, dict) else {})
+        return replace(
+            also_said(inner, data),
+            claim=inner.claim or outer.claim,
+            fields=inner.fields or outer.fields,
+            cost=inner.cost if outer.cost is None else outer.cost,
+            tokens=inner.tokens if outer.tokens is None else outer.tokens,
+        )

@@ -1,0 +1,83 @@
+"""Crossing between plain code and the event loop, and the clock of a trial."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
+
+import anyio.from_thread
+import anyio.to_thread
+from anyio.abc import TaskGroup
+
+Value = TypeVar("Value")
+
+
+def run_blocking(function: Callable[[], Awaitable[Value]]) -> Value:
+    """Run an async function to its end from plain code. Inside a running loop, as in a notebook, it gets a thread."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with anyio.from_thread.start_blocking_portal() as portal:
+            return portal.call(function)
+    return anyio.run(function)
+
+
+async def in_thread(function: Callable[[], Value]) -> Value:
+    """Run code that may block, without waiting for a free thread. Cancelling leaves it behind, still running."""
+    return await anyio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+
+
+@asynccontextmanager
+async def background_tasks() -> AsyncIterator[TaskGroup]:
+    """A task group whose tasks are cancelled when the block ends. An error leaves it as itself, not in a group."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield tasks
+            tasks.cancel_scope.cancel()
+    except BaseExceptionGroup as errors:
+        raise first_error(errors) from None
+
+
+def first_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+class TrialClock:
+    """The agent's time in one attempt, and the cancel scope that ends the attempt for whatever reason."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds, self.scope = seconds, anyio.CancelScope()
+        self._used, self._pauses = 0.0, 1
+        self._running_since: float | None = None
+
+    @property
+    def elapsed(self) -> float:
+        return self._used + (0 if self._running_since is None else anyio.current_time() - self._running_since)
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self.seconds - self.elapsed)
+
+    def start(self) -> None:
+        self._pauses -= 1
+        if not self._pauses:
+            self._running_since = anyio.current_time()
+            self.scope.deadline = self._running_since + self.seconds - self._used
+
+    def stop(self) -> None:
+        self._used, self._running_since, self._pauses = self.elapsed, None, self._pauses + 1
+        self.scope.deadline = math.inf
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work of ours, such as a commit or a snapshot, for which the agent is not charged."""
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()

@@ -1,0 +1,1 @@
+"""The model client that agents, simulated users and graders share, and the HTTP requests beneath it."""

@@ -1,0 +1,128 @@
+"""Asking a model, and what each way of failing means. It needs no trial."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import httpx2
+from pydantic_core import from_json, to_json
+
+from scorecard.core.errors import BadInput
+from scorecard.llm.addresses import credentials, headers_of, origin, url_of
+from scorecard.llm.anthropic import Anthropic
+from scorecard.llm.http import Retrier, Unavailable, close_client, fetch, open_client
+from scorecard.llm.openai import OpenAI
+from scorecard.llm.provider import ChatHistory, Json, ModelResponse
+from scorecard.llm.settings import ModelSettings
+from scorecard.matching.folding import as_text
+
+PROVIDERS: dict[str, type[ChatHistory]] = {"openai": OpenAI, "anthropic": Anthropic}
+WORTH_RETRYING = (408, 409, 429)
+FILTERED = re.compile(r'"(content_filter|content_policy_violation|invalid_prompt)"')
+CONTEXT_FULL = re.compile(r"context.(length|size|window)|prompt is too long", re.IGNORECASE)
+
+
+class ContextFull(Exception):
+    """The agent's own conversation outgrew its model, which is no outage."""
+
+
+class ModelEndpoint:
+    """A model whose address and key have been taken from the environment. Raises BadInput if they cannot be."""
+
+    def __init__(self, settings: ModelSettings, env: Mapping[str, str]) -> None:
+        self.settings, self.api = settings, PROVIDERS[settings.provider]
+        url, key = _destination(settings, self.api, env)
+        base, mark, query = url.partition("?")
+        self.url = f"{base.rstrip('/')}{self.api.path}{mark}{query}"
+        self.headers = {"accept": "application/json", "content-type": "application/json", **self.api.fixed_headers}
+        self.headers |= headers_of(self.api.key_headers(key) if key else {}, {}) | headers_of(settings.headers, env)
+        self.keys = [key, *credentials(url, settings.headers, None, env)]
+        """Its credentials, which must never reach the ledger."""
+
+
+class ModelClient:
+    """One connection to a model. It keeps each response, for the tokens and the cost.
+
+    async with aclosing(ModelClient(endpoint)) as client:
+        response = await client.ask(endpoint.api("You grade letters.", text, {}))
+    """
+
+    def __init__(self, endpoint: ModelEndpoint, retrier: Retrier | None = None) -> None:
+        self.endpoint, self.retrier = endpoint, retrier or Retrier(lambda: math.inf)
+        # Failing to connect is an outage, so it must show before a time limit does.
+        self.http = open_client(endpoint.url, self.retrier.seconds_left() / 2)
+        self.responses: list[ModelResponse] = []
+        self.last_sent = 0.0
+
+    async def ask(self, history: ChatHistory) -> ModelResponse:
+        """The next response, which is added to the history. Raises Unavailable, ContextFull or ReplyTooLarge."""
+        self.responses.append(await self.retrier.retry(partial(self._send, history)))
+        return self.responses[-1]
+
+    async def aclose(self) -> None:
+        await close_client(self.http)
+
+    def usage(self) -> tuple[int | None, float | None, bool]:
+        """The tokens, the cost, and whether that is an estimate. One response without them leaves them unknown."""
+        inputs, outputs, cost = (
+            _total([getattr(one, name) for one in self.responses]) for name in ("input_tokens", "output_tokens", "cost")
+        )
+        if inputs is None or outputs is None:
+            return None, cost, False
+        if cost is None and (prices := self.endpoint.settings.prices):
+            return inputs + outputs, (inputs * prices.input + outputs * prices.output) / 1e6, True
+        return inputs + outputs, cost, False
+
+    async def _send(self, history: ChatHistory) -> ModelResponse:
+        endpoint, self.last_sent = self.endpoint, time.monotonic()
+        request: Json = history.body | {"model": endpoint.settings.model} | endpoint.settings.parameters
+        try:
+            response = await fetch(
+                self.http, "POST", endpoint.url, endpoint.headers, to_json(request, inf_nan_mode="null")
+            )
+        except httpx2.HTTPError as error:
+            raise Unavailable(f"the connection failed: {error!r}", again=True) from None
+        return _read(history, response) if response.is_success else _rejection(response)
+
+
+def _total(figures: list[Any]) -> Any:
+    return sum(figures) if figures and None not in figures else None
+
+
+def _destination(settings: ModelSettings, api: type[ChatHistory], env: Mapping[str, str]) -> tuple[str, str]:
+    """The provider's usual key goes only where its SDK would send it. Any other key has to be named."""
+    usual_key, usual_url = (f"{api.variable_prefix}_{name}" for name in ("API_KEY", "BASE_URL"))
+    home = env.get(usual_url) or api.default_url
+    url = url_of(settings.base_url or home, env)
+    if not settings.base_url and env.get(usual_url) and settings.api_key_env not in (None, usual_key):
+        raise BadInput(f"{usual_url} is set, so it is unclear where {settings.api_key_env} may go; add base_url")
+    name = settings.api_key_env or (usual_key if origin(url) == origin(url_of(home, env)) else "")
+    key = env.get(name, "").strip()
+    if not key and (settings.api_key_env or origin(url) == origin(api.default_url)):
+        # A key that was pasted in place of its variable's name is not shown.
+        shown = name if name.isupper() and name.isidentifier() else "that api_key_env names"
+        raise BadInput(f"the environment variable {shown} is not set; export the key in it first")
+    return url, key
+
+
+def _rejection(response: httpx2.Response) -> ModelResponse:
+    status = response.status_code
+    failure = Unavailable.of(response, again=status in WORTH_RETRYING or status >= 500)
+    if status == 400 and (filtered := FILTERED.search(response.text)):
+        return ModelResponse("", [], filtered[1], refused=True)
+    if status in (400, 413) and CONTEXT_FULL.search(response.text):
+        raise ContextFull(failure.why)
+    raise failure
+
+
+def _read(history: ChatHistory, response: httpx2.Response) -> ModelResponse:
+    try:
+        reply = from_json(response.content)
+        added = history.add_response(reply)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Unavailable(f"its reply is not a model's: {Unavailable.of(response, again=True)}", again=True) from None
+    added.model = as_text(reply.get("model")) or None
+    return added

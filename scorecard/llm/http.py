@@ -1,0 +1,134 @@
+"""HTTP requests with a bounded reply, which are tried again only while that is safe."""
+
+import logging
+import random
+import ssl
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from itertools import count
+from typing import TypeVar
+from urllib.request import getproxies, proxy_bypass
+
+import anyio
+import httpx2
+
+from scorecard.matching.folding import shorten
+
+ATTEMPTS = 4
+FIRST_PAUSE = 0.5
+CONNECT_SECONDS = 10
+MAX_REPLY_BYTES = 4 * 1024 * 1024
+LOOPBACK = ("localhost", "127.", "::1")
+
+Value = TypeVar("Value")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Unavailable(Exception):
+    """The other side gave no usable reply, so the trial ends in `error` unless trying again helps."""
+
+    why: str
+    again: bool = False
+    """Whether it is both safe and useful to try again."""
+    retry_after: str | None = None
+
+    def __str__(self) -> str:
+        return self.why
+
+    @classmethod
+    def of(cls, response: httpx2.Response, *, again: bool) -> "Unavailable":
+        why = f"status {response.status_code} {shorten(response.text, 300)}".strip()
+        return cls(why, again, response.headers.get("retry-after"))
+
+    def pause(self, attempt: int) -> float:
+        """Seconds to wait: what the server asked for, in seconds or as a date, and no less than a growing pause."""
+        asked = 0.0
+        with suppress(ValueError, OverflowError):
+            asked = float(self.retry_after or 0)
+        with suppress(ValueError, OverflowError):
+            asked = parsedate_to_datetime(self.retry_after or "").timestamp() - time.time()
+        return max(FIRST_PAUSE * 2.0 ** (attempt - 1) * random.uniform(0.75, 1), asked)
+
+
+class ReplyTooLarge(Exception):
+    def __str__(self) -> str:
+        return f"the reply was past the limit of {MAX_REPLY_BYTES:,} bytes"
+
+
+def open_client(url: str, connect_seconds: float = CONNECT_SECONDS) -> httpx2.AsyncClient:
+    """A client for this URL's origin. It shares neither a pool nor cookies with another, and follows no redirect."""
+    return httpx2.AsyncClient(
+        transport=httpx2.AsyncHTTPTransport(verify=_certificates(), proxy=_proxy_for(httpx2.URL(url))),
+        headers={"user-agent": "scorecard", "accept-encoding": "identity"},
+        timeout=httpx2.Timeout(None, connect=min(CONNECT_SECONDS, connect_seconds)),
+        trust_env=False,
+    )
+
+
+def warm_up() -> None:
+    """Load what the first request would, so that no trial's clock pays for it."""
+    open_client("http://localhost")
+
+
+async def close_client(client: httpx2.AsyncClient) -> None:
+    with anyio.CancelScope(shield=True):
+        await client.aclose()
+
+
+async def fetch(
+    client: httpx2.AsyncClient, method: str, url: str, headers: Mapping[str, str], content: bytes
+) -> httpx2.Response:
+    """The whole response. The limit counts its bytes as they are unpacked."""
+    body = bytearray()
+    async with client.stream(method, url, headers=headers, content=content) as response:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise ReplyTooLarge
+    response.headers.pop("content-encoding", None)
+    return httpx2.Response(response.status_code, headers=response.headers, content=bytes(body))
+
+
+class Retrier:
+    """Sends a request again while that is safe and there is time. `note` is told of each failure."""
+
+    def __init__(self, seconds_left: Callable[[], float], note: Callable[[str], None] = lambda _: None) -> None:
+        self.seconds_left, self.note = seconds_left, note
+        self.failure: Unavailable | None = None
+        """The last one, until a request succeeds. Time that runs out meanwhile is the other side's outage."""
+
+    async def retry(self, request: Callable[[], Awaitable[Value]]) -> Value:
+        for attempt in count(1):
+            try:
+                result = await request()
+            except Unavailable as error:
+                failure = self.failure = error
+            else:
+                self.failure = None
+                return result
+            log.info("attempt %d of a request failed", attempt)
+            self.note(failure.why)
+            if not failure.again or attempt == ATTEMPTS:
+                break
+            if (pause := failure.pause(attempt)) >= self.seconds_left():
+                raise Unavailable(f"{failure}, and a wait of {pause:.1f} s to try again would pass the time limit")
+            await anyio.sleep(pause)
+        raise Unavailable(f"{failure}" + f", in {attempt} attempts" * (attempt > 1))
+
+
+def _proxy_for(url: httpx2.URL) -> str | None:
+    """The one that the environment names. Nothing for this machine goes to a proxy."""
+    if url.host.startswith(LOOPBACK) or not (named := getproxies().get(url.scheme)) or proxy_bypass(url.host):
+        return None
+    return named if "://" in named else f"http://{named}"
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()

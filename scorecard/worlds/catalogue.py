@@ -1,0 +1,7 @@
+"""The built-in kinds of world, each under the key that marks it in a taskset's `world:`."""
+
+from scorecard.core.registry import REGISTRY
+from scorecard.spec.world import OFFICE
+
+REGISTRY.add("world", OFFICE, "scorecard.worlds.office:Office")
+REGISTRY.add("world", "systems", "scorecard.worlds.external.world:OutsideWorld")
