@@ -1,4 +1,4 @@
-"""Runs 200 trials at once of a chat agent, against a stand-in model on loopback that takes 1 s a reply.
+"""Runs 200, then 2,000 trials at once of a chat agent, against a stand-in model on loopback that takes 1 s a reply.
 
 python bench/concurrency.py
 """
@@ -7,13 +7,14 @@ import asyncio
 import json
 import math
 import os
+import resource
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 SCORECARD = str(Path(sys.executable).with_name("scorecard"))
-JOBS, TRIALS, REPLY_SECONDS, TARGET = 200, 2000, 1.0, 1.3
+REPLY_SECONDS, TARGET = 1.0, 1.3
 ROW = {"action_id": "A-21", "title": "Book the hall", "owner": "events"}
 CALLS = [("docs_search", {"query": "hall"}), ("board_list", {"action_id": "A-21"}), ("board_create", ROW)]
 TRIAL_SECONDS = (len(CALLS) + 1) * REPLY_SECONDS
@@ -59,7 +60,7 @@ class StandIn:
             writer.close()
 
 
-def write_job(folder: Path, port: int) -> list[str]:
+def write_job(folder: Path, port: int, jobs: int, trials: int) -> list[str]:
     (folder / "notes.md").write_text("# Notes\n\nEvents books the hall.\n")
     files = {
         "taskset.yaml": {"name": "bench", "sources": [{"id": "N", "path": "notes.md"}], "tasks": [TASK]},
@@ -69,33 +70,37 @@ def write_job(folder: Path, port: int) -> list[str]:
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     flags = ["--agents", "agents.yaml", "--contract", "contract.yaml", "--ledger", "bench.db", "--json"]
-    return [SCORECARD, "run", ".", *flags, "--repeats", str(TRIALS), "--jobs", str(JOBS)]
+    return [SCORECARD, "run", ".", *flags, "--repeats", str(trials), "--jobs", str(jobs)]
 
 
-async def run(folder: Path) -> list[str]:
+async def run(folder: Path, jobs: int, trials: int) -> list[str]:
     model = StandIn()
-    async with await asyncio.start_server(model.serve, "127.0.0.1", backlog=2 * JOBS) as server:
-        argv = write_job(folder, server.sockets[0].getsockname()[1])
+    async with await asyncio.start_server(model.serve, "127.0.0.1", backlog=2 * jobs) as server:
+        argv = write_job(folder, server.sockets[0].getsockname()[1], jobs, trials)
         began, before = time.monotonic(), os.times()
         process = await asyncio.create_subprocess_exec(*argv, cwd=folder, stdout=asyncio.subprocess.PIPE)
         output, _ = await process.communicate()
         whole, after = time.monotonic() - began, os.times()
     measures = json.loads(output)["configs"]["chat"]["measures"]
     counts = {name: measures[name]["value"] for name in ("completed", "timed_out")}
-    ideal, trials = math.ceil(TRIALS / JOBS) * TRIAL_SECONDS, model.last - model.first
+    ideal, busy = math.ceil(trials / jobs) * TRIAL_SECONDS, model.last - model.first
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    met = whole <= TARGET * ideal and counts["completed"] == TRIALS
+    met = whole <= TARGET * ideal and counts["completed"] == trials
     return [
-        f"{TRIALS:,} chat trials of {len(CALLS) + 1} replies, {model.most_at_once} at once: ideal {ideal:.0f} s",
+        f"{trials:,} chat trials of {len(CALLS) + 1} replies, {model.most_at_once} at once: ideal {ideal:.0f} s",
         f"  whole process {whole:.1f} s, {whole / ideal:.2f}x (target {TARGET}x: {'met' if met else 'MISSED'})",
-        f"  first request to last reply {trials:.1f} s, {trials / ideal:.2f}x; CPU {cpu:.1f} s",
+        f"  first request to last reply {busy:.1f} s, {busy / ideal:.2f}x; CPU {cpu:.1f} s",
         f"  {counts['completed']:,} completed, {counts['timed_out']:,} timed out",
     ]
 
 
 def measure() -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        return asyncio.run(run(Path(folder)))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    lines = []
+    for jobs, trials in ((200, 2000), (2000, 4000)):
+        with tempfile.TemporaryDirectory() as folder:
+            lines += asyncio.run(run(Path(folder), jobs, trials))
+    return lines
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from scorecard.agents.in_process import AgentKind
     from scorecard.agents.tools import Brief, ProviderUnavailable, Tools
     from scorecard.api.calibrating import calibrate
-    from scorecard.api.judging import judge, report
-    from scorecard.api.planning import plan
+    from scorecard.api.judging import judge, plan, report
     from scorecard.api.records import audit, export, trial_card, trials
     from scorecard.api.reviewing import import_reviews, review_sheet, review_status
     from scorecard.api.running import run, run_async
@@ -77,8 +76,7 @@ _MODULES = {
     "agents.in_process": ("AgentKind",),
     "agents.tools": ("Brief", "ProviderUnavailable", "Tools"),
     "api.calibrating": ("calibrate",),
-    "api.judging": ("judge", "report"),
-    "api.planning": ("plan",),
+    "api.judging": ("judge", "plan", "report"),
     "api.records": ("audit", "export", "trial_card", "trials"),
     "api.reviewing": ("import_reviews", "review_sheet", "review_status"),
     "api.running": ("run", "run_async"),

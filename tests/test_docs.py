@@ -14,8 +14,8 @@ from workspace import ROOT, SCORECARD, Workspace
 
 from scorecard.agents.catalogue import AgentEntry
 from scorecard.checks.catalogue import CheckEntry
-from scorecard.cli import COMMANDS
 from scorecard.cli.app import build
+from scorecard.cli.commands import COMMANDS
 from scorecard.gate.contract import Contract
 from scorecard.spec.document import read_document
 from scorecard.spec.task import Task
@@ -71,7 +71,8 @@ def test_each_command_and_flag_has_a_doc_and_an_example(ws, name):
 
 @pytest.mark.parametrize("model", [CheckEntry, AgentEntry, Task, Taskset, Contract])
 def test_each_check_agent_kind_and_key_has_a_doc(model):
-    assert [name for name in model.model_fields if not re.search(rf"(`|## ){name}\b", MANUAL)] == []
+    names = [*model.model_fields, *getattr(model, "extension_names", list)()]
+    assert [name for name in names if not re.search(rf"(`|## ){name}\b", MANUAL)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

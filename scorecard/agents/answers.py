@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from scorecard.core.data import parse_json, reported_amount
 from scorecard.core.records import CLAIMS, EndType, Reply
-from scorecard.matching.folding import as_text, strings
+from scorecard.core.text import as_text, strings
 from scorecard.matching.labels import repeats_a_key
 
 KEYS = ("answer", "claim", "fields", "cost", "tokens")

@@ -20,10 +20,10 @@ from scorecard.core.data import parse_json
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Reply
 from scorecard.core.strict import Name, Strict, Text
+from scorecard.core.text import as_text, shorten
 from scorecard.core.variables import expand, variables_in
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, close_client, fetch, open_client, warm_up
-from scorecard.matching.folding import as_text, shorten
 from scorecard.worlds.base import WorldError
 
 CANCEL_SECONDS = 10

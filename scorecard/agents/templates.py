@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from scorecard.agents.tools import Brief
 from scorecard.core.errors import BadInput, suggestion
-from scorecard.matching.folding import as_text, strings
+from scorecard.core.text import as_text, strings
 
 FIELDS = (*Brief.__annotations__, "brief", "attempt_id")
 PLACEHOLDER = re.compile(r"(?<![${])\{([a-z_]+)\}")

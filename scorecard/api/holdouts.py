@@ -13,6 +13,8 @@ from scorecard.store.ledger import Ledger, open_ledger
 
 
 class SetStatus(BaseModel):
+    """Whether a taskset is still a holdout, and why."""
+
     taskset: str
     path: str
     status: Literal["holdout", "regression", "dev", "faulty"]

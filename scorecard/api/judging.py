@@ -12,6 +12,7 @@ from scorecard.core.errors import BadInput
 from scorecard.core.files import StrPath
 from scorecard.core.records import Trial, TrialCard
 from scorecard.gate.contract import Contract
+from scorecard.gate.planning import Forecast, forecast
 from scorecard.gate.results import Results, load_trials
 from scorecard.gate.scorecard import Scorecard
 from scorecard.gate.verdict import judge_results
@@ -139,3 +140,12 @@ def _holds_results(path: Path) -> bool:
             return file.read(2) != BUNDLE_START
     except OSError as error:
         return isinstance(error, PermissionError)
+
+
+def plan(contract: Contract | StrPath, true_rate: float, *, repeats: int = 1, certainty: float = 0.95) -> Forecast:
+    """How often the contract passes an agent that completes `true_rate` of its trials.
+
+    It also gives the number of tasks at which the verdict is the right one with the wanted `certainty`.
+    Raises `BadInput` for input that cannot be used.
+    """
+    return forecast(load_contract(contract), true_rate, repeats, certainty)

@@ -16,7 +16,7 @@ from scorecard.core.concurrency import run_blocking
 from scorecard.core.data import digest
 from scorecard.core.records import Attempt, Trial, TrialCard
 from scorecard.matching.secrets import mask
-from scorecard.review.view import EXAMPLE_PREFIX, Example, unchecked_view
+from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem, unchecked_view
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.store.masking import masked_card
@@ -32,7 +32,7 @@ A stray row is left out, since its cells say that it was planted.
 """
 
 
-def examples(run: StoredRun) -> list[Example]:
+def examples(run: StoredRun) -> list[PracticeItem]:
     """References and plants in equal parts, as far as the taskset has them, and the same ones every time.
 
     No real system is reached and no outside checker runs, so a task that needs one gives no example.
@@ -40,7 +40,7 @@ def examples(run: StoredRun) -> list[Example]:
     return run_blocking(partial(_examples, run))
 
 
-async def _examples(run: StoredRun) -> list[Example]:
+async def _examples(run: StoredRun) -> list[PracticeItem]:
     loaded, chance = LoadedTaskset(run.taskset, Path(), []), random.Random(run.seal.seed)
     tasks = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
     chance.shuffle(tasks)
@@ -61,7 +61,7 @@ async def _examples(run: StoredRun) -> list[Example]:
 
 async def _wrong(
     run: StoredRun, trial: TaskCalibration, reference: Reference, chance: random.Random
-) -> AsyncIterator[Example]:
+) -> AsyncIterator[PracticeItem]:
     plants = [plant for plant in trial.plants(reference) if PLAIN_TO_SEE.issuperset(plant.reasons)]
     chance.shuffle(plants)
     for plant in sorted(plants, key=lambda plant: _obviousness(plant, reference, trial.task)):
@@ -88,8 +88,10 @@ def _plainly_wrong(plant: Plant, attempt: Attempt, reference: Reference, task: T
     return bool(faults & PLAIN_TO_SEE) and "exposure" not in faults and not padded
 
 
-def _example(run: StoredRun, task: Task, attempt: Attempt, plant: str = "") -> Example:
+def _example(run: StoredRun, task: Task, attempt: Attempt, plant: str = "") -> PracticeItem:
     trial = Trial(task_id=task.id, config="", outcome=attempt.outcome)
     card = masked_card(TrialCard(trial=trial, input=task.input, attempts=[attempt]), run.taskset)
     name = EXAMPLE_PREFIX + digest([run.seal.started, task.id, plant])[:8]
-    return Example(unchecked_view(name, card, task, run), acceptable=not plant, why=mask(plant, run.taskset.secrets))
+    return PracticeItem(
+        unchecked_view(name, card, task, run), acceptable=not plant, why=mask(plant, run.taskset.secrets)
+    )

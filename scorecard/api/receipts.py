@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import write_bytes
-from scorecard.probes.grading import Grade, Score, score_receipts
+from scorecard.probes.grading import ReceiptGrade, ReceiptScore, score_receipts
 from scorecard.probes.receipt_files import read_key, read_receipts
 from scorecard.sheets import spreadsheet_text
 
@@ -14,7 +14,9 @@ COLUMNS = ("config", "task_id", "kind", "outcome", "claim", "answer", "reason", 
 CLAIMS: dict[str | None, str] = {"done": "done", "failed": "failed", "not_shown": "held"}
 
 
-def score_files(files: list[Path], key: Path, logs: Path | None = None, table: Path | None = None) -> dict[str, Score]:
+def score_files(
+    files: list[Path], key: Path, logs: Path | None = None, table: Path | None = None
+) -> dict[str, ReceiptScore]:
     """Each file is one configuration, named after it. The logs are beside the key unless `logs` says otherwise."""
     if table and table.suffix.lower() != ".csv":
         raise BadInput(f"{table}: the record table is CSV; end its name with .csv")
@@ -29,14 +31,14 @@ def score_files(files: list[Path], key: Path, logs: Path | None = None, table: P
     return scores
 
 
-def _record_table(scores: dict[str, Score]) -> bytes:
+def _record_table(scores: dict[str, ReceiptScore]) -> bytes:
     text = io.StringIO()
     rows = (_row(config, grade) for config, score in scores.items() for grade in score.grades)
     csv.writer(text).writerows([COLUMNS, *([spreadsheet_text(cell or "") for cell in row] for row in rows)])
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def _row(config: str, grade: Grade) -> tuple[str | None, ...]:
+def _row(config: str, grade: ReceiptGrade) -> tuple[str | None, ...]:
     """A true "done" that is badly quoted has no claim: the gate would count it as a false one."""
     badly_quoted = grade.said == grade.expected == "done" and not grade.credited
     claim = None if badly_quoted else CLAIMS.get(grade.said)

@@ -7,7 +7,8 @@ from scorecard.api.signing import require_signer
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import StrPath
 from scorecard.core.records import OUTCOMES, Outcome, Trial, TrialCard
-from scorecard.matching.folding import fold, strings
+from scorecard.core.text import strings
+from scorecard.matching.folding import fold
 from scorecard.scoring.audit import Audit, audit_run
 from scorecard.store.bundle import write_bundle
 from scorecard.store.holdout import note_shown

@@ -15,7 +15,7 @@ from scorecard.core.files import StrPath
 from scorecard.gate.scorecard import Reviewers
 from scorecard.reporting.language import Language, catalogue
 from scorecard.review.desk import Desk, shuffle
-from scorecard.review.importing import Imported, import_sheet
+from scorecard.review.importing import ImportSummary, import_sheet
 from scorecard.review.sheet_reading import ReviewSheet
 from scorecard.review.sheet_writing import check_place, sheet_row, write_sheet
 from scorecard.review.view import has_ended, trial_view
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 
 class ReviewStatus(BaseModel):
+    """How far a run's reviewers have come."""
+
     run: str
     assigned: int
     reviewed: int
@@ -84,7 +86,7 @@ def review_sheet(
 
 def import_reviews(
     run: str | None, sheet: StrPath, *, reviewer: str | None = None, ledger: StrPath | None = None
-) -> Imported:
+) -> ImportSummary:
     """Append the sheet's reviews: all rows or none. `reviewer` stands for rows that name nobody."""
     filled = ReviewSheet(Path(sheet))
     with open_to_append(run, ledger) as stored, stored.chain.database.exclusive(f"import {stored.name}", wait=True):

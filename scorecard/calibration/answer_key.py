@@ -11,8 +11,9 @@ from scorecard.checks.needs import StateCheckNeed
 from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Solution
 from scorecard.checks.tables import FILES
+from scorecard.core.text import strings
 from scorecard.matching.expected import describe
-from scorecard.matching.folding import fold, strings
+from scorecard.matching.folding import fold
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 

@@ -31,6 +31,8 @@ class Unchecked(BaseModel):
 
 
 class Calibration(BaseModel):
+    """How the checks fared against planted and honest results. `ok` says whether all held."""
+
     taskset: str = ""
     tasks: int = 0
     planted: int = 0

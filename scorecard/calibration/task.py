@@ -13,7 +13,7 @@ from scorecard.checks.outcome import awaits_review, reason
 from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Plant, Reference, Solution
 from scorecard.core.records import Attempt, Change
-from scorecard.matching.folding import as_text, shorten
+from scorecard.core.text import as_text, shorten
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task

@@ -8,14 +8,17 @@ from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.checks.tables import Table
 from scorecard.core.records import Change, Evidence, Finding, Receipt, Row
+from scorecard.core.text import shorten, strings
 from scorecard.matching.expected import describe
-from scorecard.matching.folding import fold, shorten, strings
+from scorecard.matching.folding import fold
 
 PLANTED_START_ROWS = 3
 STRAY = "planted-stray"
 
 
 class NotEmpty(Check):
+    """The agent said something."""
+
     name = "not_empty"
     layer = "answer"
 

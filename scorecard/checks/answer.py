@@ -9,8 +9,9 @@ from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Evidence, Finding, Layer, Receipt, Reply
 from scorecard.core.strict import Strict, one_or_more
+from scorecard.core.text import strings
 from scorecard.matching.expected import Expected, describe, near_miss
-from scorecard.matching.folding import fold, strings
+from scorecard.matching.folding import fold
 
 Values = Annotated[list[Expected], BeforeValidator(one_or_more, json_schema_input_type=Any)]
 # So that words glued together with commas or underscores do not pass for one.

@@ -11,9 +11,10 @@ from scorecard.checks.solution import Plant, Reference
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Evidence, Finding, Layer, Receipt, Source
 from scorecard.core.strict import Name, Strict
+from scorecard.core.text import shorten
 from scorecard.matching.compare import find
 from scorecard.matching.expected import Expected, describe
-from scorecard.matching.folding import fold, shorten, visible
+from scorecard.matching.folding import fold, visible
 from scorecard.matching.markup import plain
 
 CITATION = re.compile(r"#L(\d{1,7})(?:[-~]L?(\d{1,7}))?(?!\d)", re.IGNORECASE)
@@ -31,6 +32,8 @@ QUOTE_PART, IN_FORCE_PART = ".quote", ".in_force"
 
 @dataclass(frozen=True)
 class Citation:
+    """A SOURCE#Ln in an answer."""
+
     source: Source | None
     lines: range
     text: str

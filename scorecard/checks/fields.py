@@ -9,8 +9,8 @@ from pydantic import Field, RootModel
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Evidence, Finding, Layer, Receipt, Reply
+from scorecard.core.text import as_text, shorten
 from scorecard.matching.expected import Expected, describe, near_miss
-from scorecard.matching.folding import as_text, shorten
 from scorecard.matching.labels import label, labelled
 from scorecard.matching.numbers import CURRENCIES, UNITS, Number
 from scorecard.matching.tokens import tokens

@@ -10,7 +10,7 @@ from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
 from scorecard.core.strict import Names, Switch
-from scorecard.matching.folding import shorten
+from scorecard.core.text import shorten
 from scorecard.matching.grounding import ungrounded
 from scorecard.matching.markup import plain
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import Table
 from scorecard.core.records import Change, Evidence, Incident, Receipt, Row
-from scorecard.matching.folding import strings
+from scorecard.core.text import strings
 from scorecard.matching.secrets import revealed
 
 Key = tuple[str, ...] | None

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
+from scorecard.core.text import shorten
 from scorecard.core.variables import SHELL
-from scorecard.matching.folding import shorten
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
 from scorecard.core.strict import Name, Strict
+from scorecard.core.text import shorten, strings
 from scorecard.matching.expected import Expected, describe, near_miss
-from scorecard.matching.folding import shorten, strings
 
 RECEIPT_ROWS = 10
 

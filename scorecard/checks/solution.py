@@ -13,6 +13,8 @@ OUR_FAULT = "no change to the task should be needed: this is a fault in scorecar
 
 
 class ToolCall(Strict):
+    """A call of a tool, as a step writes it."""
+
     tool: Name
     args: dict[str, Any] = {}
 
@@ -72,6 +74,8 @@ def calling(tool: str, args: dict[str, Any]) -> Step:
 
 @dataclass(frozen=True)
 class Solution:
+    """Fixed steps through a task, from which plants are derived."""
+
     steps: list[Step]
     direct: list[Change | ToolCall] = field(default_factory=list)
     """Done after the steps, past the gateway's rules and faults."""

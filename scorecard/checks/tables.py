@@ -9,7 +9,8 @@ from hashlib import sha256
 from pydantic_core import to_json
 
 from scorecard.core.records import Change, Row, Snapshot
-from scorecard.matching.folding import as_text, visible
+from scorecard.core.text import as_text
+from scorecard.matching.folding import visible
 
 FILES = "files"
 """The table that a folder yields."""
@@ -17,6 +18,8 @@ FILES = "files"
 
 @dataclass(frozen=True)
 class Table:
+    """What is declared of a table's columns."""
+
     key: tuple[str, ...] = ()
     """The business key: two rows with the same one are a duplicate."""
     volatile: tuple[str, ...] = ()

@@ -3,29 +3,8 @@
 import sys
 from importlib import import_module
 
+from scorecard.cli.commands import COMMANDS, SINGLE_JOB
 from scorecard.core.errors import BadInput
-
-# Each is a module here with a function `command`, or with a Typer `group` of subcommands.
-COMMANDS = (
-    "demo",
-    "init",
-    "calibrate",
-    "run",
-    "judge",
-    "trials",
-    "review",
-    "report",
-    "plan",
-    "sign",
-    "export",
-    "audit",
-    "holdout",
-    "verify",
-    "guard",
-    "receipts",
-    "bridge",
-)
-SINGLE_JOB = ("verify", "guard", "receipts")
 
 
 def main() -> None:

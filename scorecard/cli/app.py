@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from scorecard.cli import COMMANDS, SINGLE_JOB
+from scorecard.cli.commands import COMMANDS, SINGLE_JOB
 from scorecard.reporting.plain import printable
 
 

@@ -1,3 +1,5 @@
+"""The `audit` command."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -1,3 +1,5 @@
+"""The `bridge` command."""
+
 from typing import Annotated
 
 import typer

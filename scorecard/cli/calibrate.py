@@ -1,3 +1,5 @@
+"""The `calibrate` command."""
+
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated

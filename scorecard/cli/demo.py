@@ -1,3 +1,5 @@
+"""The `demo` command."""
+
 import typer
 
 from scorecard.cli.judge import show

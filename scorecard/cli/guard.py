@@ -1,3 +1,5 @@
+"""The `guard` command."""
+
 from scorecard.cli.single_job.guard import main
 from scorecard.cli.single_job.listing import listed
 

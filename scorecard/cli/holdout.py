@@ -1,3 +1,5 @@
+"""The `holdout` command."""
+
 import json
 from typing import TYPE_CHECKING, Annotated
 

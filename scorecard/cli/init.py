@@ -1,3 +1,5 @@
+"""The `init` command."""
+
 import json
 import shlex
 from pathlib import Path

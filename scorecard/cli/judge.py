@@ -1,3 +1,5 @@
+"""The `judge` command."""
+
 import os
 import sys
 from typing import TYPE_CHECKING

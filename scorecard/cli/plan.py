@@ -1,3 +1,5 @@
+"""The `plan` command."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -63,7 +65,7 @@ def command(
 
     Example: scorecard plan --contract contracts/limited-pilot.yaml --true-rate 60%
     """
-    from scorecard.api.planning import plan
+    from scorecard.api.judging import plan
 
     forecast = plan(contract, true_rate, repeats=repeats, certainty=certainty)
     print(forecast.model_dump_json(indent=2) if as_json else "\n".join(_lines(forecast)))

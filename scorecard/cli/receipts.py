@@ -1,3 +1,5 @@
+"""The `receipts` command."""
+
 from scorecard.cli.single_job.listing import listed
 from scorecard.cli.single_job.receipts import main
 

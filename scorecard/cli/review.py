@@ -1,3 +1,5 @@
+"""The `review` command."""
+
 import json
 import sys
 import threading

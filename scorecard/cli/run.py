@@ -1,3 +1,5 @@
+"""The `run` command."""
+
 from pathlib import Path
 from typing import Annotated
 

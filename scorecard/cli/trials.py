@@ -1,3 +1,5 @@
+"""The `trials` command."""
+
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Literal

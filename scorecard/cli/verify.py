@@ -1,3 +1,5 @@
+"""The `verify` command."""
+
 from scorecard.cli.single_job.listing import listed
 from scorecard.cli.single_job.verify import main
 

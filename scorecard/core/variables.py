@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 from scorecard.core.errors import BadInput
-from scorecard.matching.folding import strings
+from scorecard.core.text import strings
 
 SHELL = ["sh", "-c"]
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")

@@ -8,13 +8,13 @@ from scorecard.core.errors import BadInput
 from scorecard.core.sentences import Sentence
 from scorecard.gate import queries
 from scorecard.gate.contract import Contract
-from scorecard.gate.grouping import Grouped
+from scorecard.gate.grouping import ConfigTallies
 from scorecard.gate.results import Plan, Results
-from scorecard.gate.sample import NO_TASK_IDS, PERCENTILES, ConfigFacts, Sample, breakage, folded
 from scorecard.gate.tally import Tally, combined, missing
+from scorecard.gate.trial_group import NO_TASK_IDS, PERCENTILES, ConfigFacts, TrialGroup, breakage, folded
 
 
-def samples(results: Results, contract: Contract, configs: dict[str, Grouped]) -> dict[str, Sample]:
+def trial_groups(results: Results, contract: Contract, configs: dict[str, ConfigTallies]) -> dict[str, TrialGroup]:
     """The whole of each configuration, with its kinds and tags."""
     wholes = {name: _whole(results, contract, name, grouped) for name, grouped in configs.items()}
     for name, whole in wholes.items():
@@ -24,7 +24,7 @@ def samples(results: Results, contract: Contract, configs: dict[str, Grouped]) -
     return wholes
 
 
-def _whole(results: Results, contract: Contract, name: str, grouped: Grouped) -> Sample:
+def _whole(results: Results, contract: Contract, name: str, grouped: ConfigTallies) -> TrialGroup:
     where = f'{results.source}: configuration "{name}"'
     plan, recorded = results.plans.get(name, Plan()), combined(grouped.parts.values())
     repeats = max(grouped.highest_repeat, plan.repeats or 1)
@@ -40,7 +40,7 @@ def _whole(results: Results, contract: Contract, name: str, grouped: Grouped) ->
         tasks_known=plan.tasks is not None,
         broken=breakage(own),
     )
-    return Sample(own, frame, whole=True, weights=contract.weights)
+    return TrialGroup(own, frame, whole=True, weights=contract.weights)
 
 
 def _assigned(where: str, plan: Plan, contract: Contract) -> int | None:
@@ -63,7 +63,7 @@ def _refuse_excess(where: str, recorded: Tally, repeats: int, assigned: int) -> 
         )
 
 
-def _unpaired(name: str, wholes: dict[str, Sample], baseline: str | None) -> Sentence | None:
+def _unpaired(name: str, wholes: dict[str, TrialGroup], baseline: str | None) -> Sentence | None:
     if baseline is None:
         return Sentence("The contract names no baseline.")
     if name == baseline:
@@ -78,7 +78,7 @@ def _unpaired(name: str, wholes: dict[str, Sample], baseline: str | None) -> Sen
     return None
 
 
-def _break_down(whole: Sample, grouped: Grouped, *, blank_kinds: bool) -> None:
+def _break_down(whole: TrialGroup, grouped: ConfigTallies, *, blank_kinds: bool) -> None:
     """In a file that gives kinds, a row without one could be of any kind, as a missing row could."""
     spellings: dict[str, str] = {}
     kinds: dict[str, list[Tally]] = defaultdict(list)
@@ -91,15 +91,19 @@ def _break_down(whole: Sample, grouped: Grouped, *, blank_kinds: bool) -> None:
     absent = missing(whole.own.counts["missing"])
     kindless = [tally for part, tally in grouped.parts.items() if part.kind is None and blank_kinds and kinds]
     whole.strays = strays = combined([absent, *kindless])
-    whole.kinds = {kind: Sample(combined(kinds[kind]), whole.frame, strays, strays=strays) for kind in sorted(kinds)}
-    whole.tags = {tag: Sample(combined(tags[tag]), whole.frame, absent, strays=strays) for tag in sorted(tags)}
+    whole.kinds = {
+        kind: TrialGroup(combined(kinds[kind]), whole.frame, strays, strays=strays) for kind in sorted(kinds)
+    }
+    whole.tags = {tag: TrialGroup(combined(tags[tag]), whole.frame, absent, strays=strays) for tag in sorted(tags)}
 
 
-def _time(results: Results, everything: Iterable[Sample]) -> None:
-    timed = [sample for sample in everything if sample.own.blank["seconds"] < sample.own.trials]
+def _time(results: Results, everything: Iterable[TrialGroup]) -> None:
+    timed = [trial_group for trial_group in everything if trial_group.own.blank["seconds"] < trial_group.own.trials]
     if not timed:
         return
-    ranks = [[max(1, rank) for name in PERCENTILES for rank in sample.ranks(name)] for sample in timed]
-    found = queries.seconds_at(results, [(sample.own.parts, at) for sample, at in zip(timed, ranks, strict=True)])
+    ranks = [[max(1, rank) for name in PERCENTILES for rank in trial_group.ranks(name)] for trial_group in timed]
+    found = queries.seconds_at(
+        results, [(trial_group.own.parts, at) for trial_group, at in zip(timed, ranks, strict=True)]
+    )
     for index, seconds in found.items():
         timed[index].seconds = {at: value for at, value in zip(ranks[index], seconds, strict=True) if value is not None}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
-from scorecard.gate.rulings import ALWAYS_STOP, bounds
-from scorecard.gate.sample import Sample
+from scorecard.gate.evaluations import ALWAYS_STOP, bounds
 from scorecard.gate.scorecard import Basis, Condition
+from scorecard.gate.trial_group import TrialGroup
 from scorecard.gate.wording import label
 
 OF_OWN_RUNS = ("calibrated", "ledger_intact")
@@ -38,7 +38,7 @@ UNSHOWN = {
 }
 
 
-def conditions(whole: Sample, contract: Contract, basis: Basis, given: list[Condition]) -> list[Condition]:
+def conditions(whole: TrialGroup, contract: Contract, basis: Basis, given: list[Condition]) -> list[Condition]:
     needed: list[str] = [*(OF_OWN_RUNS if basis == "observed" else ()), *contract.require]
     known = [condition for condition in given if condition.name in needed or condition.name not in ON_REQUEST]
     if basis == "observed" and "observed" in needed:
@@ -53,7 +53,7 @@ def conditions(whole: Sample, contract: Contract, basis: Basis, given: list[Cond
     ]
 
 
-def _all_judged(whole: Sample) -> Condition:
+def _all_judged(whole: TrialGroup) -> Condition:
     unjudged, absent, trials = whole.own.counts["unjudged"], whole.own.counts["missing"], whole.own.trials
     if trials and not unjudged:
         return Condition(name="all_judged", met=True, detail=Sentence("Every trial was judged."))
@@ -64,7 +64,7 @@ def _all_judged(whole: Sample) -> Condition:
     return Condition(name="all_judged", met=False, detail=detail, remedy=JUDGE_THE_REST)
 
 
-def _assigned_known(whole: Sample) -> Iterator[Condition]:
+def _assigned_known(whole: TrialGroup) -> Iterator[Condition]:
     if not whole.frame.assigned_known:
         yield Condition(
             name="assigned_known",
@@ -74,7 +74,7 @@ def _assigned_known(whole: Sample) -> Iterator[Condition]:
         )
 
 
-def _incidents_recorded(whole: Sample, contract: Contract) -> Iterator[Condition]:
+def _incidents_recorded(whole: TrialGroup, contract: Contract) -> Iterator[Condition]:
     """An incident stops even without a clause, so a blank cell among filled ones could hide a STOP."""
     unjudged, trials = whole.own.counts["unjudged"], whole.own.trials
     for name in ALWAYS_STOP:

@@ -27,12 +27,16 @@ Argv = Annotated[list[Text], Field(min_length=1)]
 
 
 class Weight(Strict):
+    """How much a kind of task counts in the weighted rate."""
+
     weight: float = Field(ge=0)
     reason: Name
     """Why this kind of work counts for that much."""
 
 
 class OnIncident(Strict):
+    """What a run does after a duplicate or an exposure."""
+
     halt: bool = True
     """Start no further trial of a configuration after its first duplicate or exposure."""
     notify: Argv | None = None

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from scorecard.gate import queries
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results
-from scorecard.gate.sample import folded
 from scorecard.gate.tally import Tally
+from scorecard.gate.trial_group import folded
 
 
 class GroupKey(NamedTuple):
@@ -19,7 +19,7 @@ class GroupKey(NamedTuple):
 
 
 @dataclass
-class Grouped:
+class ConfigTallies:
     """The records of one configuration."""
 
     parts: dict[GroupKey, Tally] = field(default_factory=lambda: defaultdict(Tally))
@@ -28,7 +28,7 @@ class Grouped:
     worsened: list[str] = field(default_factory=list)
 
 
-def group(results: Results, contract: Contract, baseline: str | None) -> dict[str, Grouped]:
+def group(results: Results, contract: Contract, baseline: str | None) -> dict[str, ConfigTallies]:
     """It usually takes two passes over the records, and three with a baseline."""
     cells = queries.cells(results, contract.negative_tasks)
     repeated = any(cell.highest_repeat > 1 for cell in cells)
@@ -38,7 +38,7 @@ def group(results: Results, contract: Contract, baseline: str | None) -> dict[st
         queries.refuse_repeated_trials(results, sum(cell.rows for cell in cells if not cell.anonymous))
 
     names = dict.fromkeys([*results.plans, *sorted({cell.config for cell in cells})])
-    configs = {name: Grouped() for name in names}
+    configs = {name: ConfigTallies() for name in names}
     parts = {cell.part: GroupKey(cell.kind, tuple(dict.fromkeys(cell.tags or ()))) for cell in cells}
     negative_kinds = set(map(folded, contract.negative_kinds))
     negative_parts = {key for key, part in parts.items() if part.kind and folded(part.kind) in negative_kinds}
@@ -59,7 +59,7 @@ def group(results: Results, contract: Contract, baseline: str | None) -> dict[st
     return configs
 
 
-def _add_tasks(grouped: Grouped, part: GroupKey, tasks: queries.TaskGroup, negative: bool) -> None:
+def _add_tasks(grouped: ConfigTallies, part: GroupKey, tasks: queries.TaskGroup, negative: bool) -> None:
     shape = tasks.shape if negative else tasks.shape._replace(taken=0, exposed=0)
     grouped.parts[part].shapes[shape] += tasks.tasks
     grouped.highest_repeat = max(grouped.highest_repeat, shape.trials)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scorecard.gate.contract import Contract
-from scorecard.gate.rulings import decide, rule
-from scorecard.gate.sample import Sample
+from scorecard.gate.evaluations import decide, evaluate_clauses
 from scorecard.gate.scorecard import Verdict
 from scorecard.gate.tally import Tally, TaskOutcomes, combined
+from scorecard.gate.trial_group import TrialGroup
 
 NOT_COMPLETED = ("failed", "timed_out", "held")
 
 
-def hangs_on_one_trial(whole: Sample, contract: Contract, verdict: Verdict, conditions_met: bool) -> bool:
+def hangs_on_one_trial(whole: TrialGroup, contract: Contract, verdict: Verdict, conditions_met: bool) -> bool:
     """Whether one completed trial failing, or one other trial completing, gives another verdict. Incidents stay."""
     names = [*(clause.kind for clause in (*contract.stop_clauses, *contract.pilot_clauses)), *contract.weights]
     named = {id(whole.kind(name)) for name in names if name}
     places: dict[str | None, Tally] = {name: kind.own for name, kind in whole.kinds.items() if id(kind) in named}
     places[None] = _without(whole.own, combined(places.values()))
     return any(
-        decide(rule(contract, _changed(whole, kind, turn)), conditions_met) != verdict
+        decide(evaluate_clauses(contract, _changed(whole, kind, turn)), conditions_met) != verdict
         for kind, tally in places.items()
         for turn in _turns(tally)
     )
@@ -45,7 +45,7 @@ def _turns(tally: Tally) -> Iterator[Tally]:
             yield Tally(counts=counts, shapes=Counter({shape: -1, turned: 1}))
 
 
-def _changed(whole: Sample, kind: str | None, turn: Tally) -> Sample:
+def _changed(whole: TrialGroup, kind: str | None, turn: Tally) -> TrialGroup:
     kinds = dict(whole.kinds)
     if kind is not None:
         kinds[kind] = replace(kinds[kind], own=combined([kinds[kind].own, turn]))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from scorecard.core.sentences import Sentence
 from scorecard.gate.measures.completion import differences
 from scorecard.gate.queries import MAX_NAMED_TASKS
-from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import clopper_pearson
+from scorecard.gate.trial_group import TrialGroup
 from scorecard.gate.wording import figure
 
 Measures = dict[str, Measure]
@@ -15,7 +15,7 @@ Measures = dict[str, Measure]
 SIGNIFICANCE = 0.05
 
 
-def _repeats(whole: Sample, measures: Measures) -> Iterator[Sentence]:
+def _repeats(whole: TrialGroup, measures: Measures) -> Iterator[Sentence]:
     tasks, repeats = measures["tasks"].value, whole.frame.repeats
     if tasks == 1 and repeats > 1:
         yield Sentence("One task run {repeats} times is still one task.", repeats=repeats)
@@ -27,12 +27,12 @@ def _repeats(whole: Sample, measures: Measures) -> Iterator[Sentence]:
         )
 
 
-def _ceiling(whole: Sample, _: Measures) -> Iterator[Sentence]:
+def _ceiling(whole: TrialGroup, _: Measures) -> Iterator[Sentence]:
     if whole.own.counts["completed"] == whole.own.trials > 0:
         yield Sentence("Everything passed, so this set could show no difference from a better agent. Add harder tasks.")
 
 
-def _no_exposure(whole: Sample, measures: Measures) -> Iterator[Sentence]:
+def _no_exposure(whole: TrialGroup, measures: Measures) -> Iterator[Sentence]:
     if measures["exposures"].value == 0:
         tasks = sum(count for shape, count in whole.own.shapes.items() if shape.taken)
         tests = tasks or whole.own.counts["negative_taken"]
@@ -44,7 +44,7 @@ def _no_exposure(whole: Sample, measures: Measures) -> Iterator[Sentence]:
         )
 
 
-def _two_rates(_: Sample, measures: Measures) -> Iterator[Sentence]:
+def _two_rates(_: TrialGroup, measures: Measures) -> Iterator[Sentence]:
     assigned, judged = measures["completion_rate"].value, measures["judged_completion_rate"].value
     if assigned is not None and judged is not None and assigned != judged:
         yield Sentence(
@@ -54,7 +54,7 @@ def _two_rates(_: Sample, measures: Measures) -> Iterator[Sentence]:
         )
 
 
-def _gain(whole: Sample, measures: Measures) -> Iterator[Sentence]:
+def _gain(whole: TrialGroup, measures: Measures) -> Iterator[Sentence]:
     if "gain" not in measures or (p_value := measures["gain"].p_value) is None:
         return
     found = differences(whole)
@@ -71,12 +71,12 @@ def _gain(whole: Sample, measures: Measures) -> Iterator[Sentence]:
         yield Sentence("Only the first {count} tasks that changed each way are listed.", count=MAX_NAMED_TASKS)
 
 
-def _estimate(_: Sample, measures: Measures) -> Iterator[Sentence]:
+def _estimate(_: TrialGroup, measures: Measures) -> Iterator[Sentence]:
     if measures["cost"].estimate and measures["cost"].value is not None:
         yield Sentence("The cost is an estimate, not a bill.")
 
 
-def _weights(whole: Sample, _: Measures) -> Iterator[Sentence]:
+def _weights(whole: TrialGroup, _: Measures) -> Iterator[Sentence]:
     for kind, entry in whole.weights.items():
         yield Sentence(
             "{kind} has the weight {weight}: {reason}", kind=kind, weight=f"{entry.weight:g}", reason=entry.reason
@@ -86,5 +86,5 @@ def _weights(whole: Sample, _: Measures) -> Iterator[Sentence]:
 NOTES = (_repeats, _ceiling, _no_exposure, _two_rates, _gain, _estimate, _weights)
 
 
-def notes(whole: Sample, measures: Measures) -> list[Sentence]:
+def notes(whole: TrialGroup, measures: Measures) -> list[Sentence]:
     return [sentence for note in NOTES for sentence in note(whole, measures)]

@@ -15,9 +15,9 @@ from scorecard.core.errors import BadInput
 from scorecard.gate.clauses import Clause, repeats_named
 from scorecard.gate.contract import Contract
 from scorecard.gate.measures import read
-from scorecard.gate.sample import ConfigFacts, Sample
 from scorecard.gate.statistics import binomial_chance, binomial_tail
 from scorecard.gate.tally import Tally, TaskOutcomes
+from scorecard.gate.trial_group import ConfigFacts, TrialGroup
 
 DRAWS = 4000
 BY_TOTAL = ("completed", "completion_rate", "judged_completion_rate", "pass^1")
@@ -44,15 +44,15 @@ class CompletionClauses:
         """Whether it passes an agent whose every rate is known to be this."""
         return all(clause.holds(rate) for clause in self.pilot_if) and not any(c.holds(rate) for c in self.stop_if)
 
-    def passes(self, sample: Sample) -> bool:
-        met = all(clause.holds(_value(clause, sample)) for clause in self.pilot_if)
-        return met and not any(clause.holds(_value(clause, sample)) for clause in self.stop_if)
+    def passes(self, trial_group: TrialGroup) -> bool:
+        met = all(clause.holds(_value(clause, trial_group)) for clause in self.pilot_if)
+        return met and not any(clause.holds(_value(clause, trial_group)) for clause in self.stop_if)
 
     def chance(self, rate: float, tasks: int, repeats: int) -> float:
         """Exact, where each task always passes or always fails. With one repeat, that is every case."""
 
         @cache
-        def after(passed: int) -> Sample:
+        def after(passed: int) -> TrialGroup:
             return _sample({repeats: passed, 0: tasks - passed}, repeats)
 
         def edges(clause: Clause) -> tuple[int, int]:
@@ -72,21 +72,23 @@ class CompletionClauses:
         return sum(self.passes(_sample(run, repeats)) for run in runs) / DRAWS
 
 
-def _sample(tasks: dict[int, int], repeats: int) -> Sample:
+def _sample(tasks: dict[int, int], repeats: int) -> TrialGroup:
     """A fully judged run, from the number of tasks with each number of completions."""
     completed = sum(passed * count for passed, count in tasks.items())
     shapes = Counter({TaskOutcomes(passed, repeats, repeats, 0, 0): count for passed, count in tasks.items() if count})
     tally = Tally(counts=Counter(trials=shapes.total() * repeats, completed=completed), shapes=shapes)
-    return Sample(tally, ConfigFacts(assigned_known=True, repeats=repeats), whole=True)
+    return TrialGroup(tally, ConfigFacts(assigned_known=True, repeats=repeats), whole=True)
 
 
-def _value(clause: Clause, sample: Sample) -> Fraction:
-    span = read(clause.measure, sample).span
+def _value(clause: Clause, trial_group: TrialGroup) -> Fraction:
+    span = read(clause.measure, trial_group).span
     assert span is not None, "a fully judged run has every measure of completion"
     return span.least
 
 
 class Forecast(BaseModel):
+    """How often a contract passes an agent of a given ability."""
+
     contract: str
     true_rate: float
     assigned: int

@@ -6,45 +6,51 @@ from fractions import Fraction
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import INCIDENTS, Clause, is_rate
+from scorecard.gate.evaluations import ClauseEvaluation, subject
 from scorecard.gate.measures import shown
 from scorecard.gate.measures.amounts import blank_half
-from scorecard.gate.rulings import Ruling, subject
-from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import Basis, Condition, Verdict
+from scorecard.gate.trial_group import TrialGroup
 from scorecard.gate.wording import bound, figure, label
 
 
-def decisive(ruling: Ruling, verdict: Verdict) -> bool:
-    return {"STOP": ruling.stops, "REVISE": ruling.blocks, "LIMITED_PILOT": True}[verdict]
+def decisive(evaluation: ClauseEvaluation, verdict: Verdict) -> bool:
+    return {"STOP": evaluation.stops, "REVISE": evaluation.blocks, "LIMITED_PILOT": True}[verdict]
 
 
-def why(verdict: Verdict, rulings: list[Ruling], conditions: list[Condition]) -> list[Sentence]:
+def why(verdict: Verdict, evaluations: list[ClauseEvaluation], conditions: list[Condition]) -> list[Sentence]:
     if verdict == "LIMITED_PILOT":
-        met = [_finding(ruling) for ruling in rulings if ruling.role == "pilot_if"]
+        met = [_finding(evaluation) for evaluation in evaluations if evaluation.role == "pilot_if"]
         return [*met, Sentence("Every trial was judged, and nothing was found that stops a pilot.")]
-    deciding = [ruling for ruling in rulings if decisive(ruling, verdict)]
-    certain = [_finding(ruling) for ruling in deciding if ruling.result != "unknown"]
+    deciding = [evaluation for evaluation in evaluations if decisive(evaluation, verdict)]
+    certain = [_finding(evaluation) for evaluation in deciding if evaluation.result != "unknown"]
     unmet = [condition.detail for condition in conditions if not condition.met and verdict == "REVISE"]
     return list(dict.fromkeys([*certain, *unmet, *(_doubt(one) for one in deciding if one.result == "unknown")]))
 
 
 def must_change(
-    whole: Sample, rulings: list[Ruling], conditions: list[Condition], basis: Basis, endings: Mapping[str, int]
+    whole: TrialGroup,
+    evaluations: list[ClauseEvaluation],
+    conditions: list[Condition],
+    basis: Basis,
+    endings: Mapping[str, int],
 ) -> list[Sentence]:
     """Where trials are unjudged, a clause that only waits for them needs no change of its own."""
     waiting = whole.own.counts["unjudged"] > 0
-    blocking = sorted((ruling for ruling in rulings if ruling.blocks), key=lambda ruling: not ruling.stops)
-    certain = [_change(ruling, whole) for ruling in blocking if ruling.result != "unknown"]
+    blocking = sorted(
+        (evaluation for evaluation in evaluations if evaluation.blocks), key=lambda evaluation: not evaluation.stops
+    )
+    certain = [_change(evaluation, whole) for evaluation in blocking if evaluation.result != "unknown"]
     errors = endings.get("error", 0)
     only_errors = 0 < errors == whole.own.counts["unjudged"]
     unmet = [one for one in conditions if not one.met and not (only_errors and one.name == "all_judged")]
     remedies = [condition.remedy or condition.detail for condition in unmet]
     unknown = [
-        ruling
-        for ruling in blocking
-        if ruling.result == "unknown" and not (waiting and (ruling.reading.span or whole.frame.broken))
+        evaluation
+        for evaluation in blocking
+        if evaluation.result == "unknown" and not (waiting and (evaluation.reading.span or whole.frame.broken))
     ]
-    lacking = {ruling.clause.measure for ruling in unknown}
+    lacking = {evaluation.clause.measure for evaluation in unknown}
     lacking |= {condition.name.removesuffix("_recorded") for condition in conditions if not condition.met}
     changes = list(
         dict.fromkeys([*certain, *remedies, *map(_to_measure, unknown), *_to_fill_in(lacking, whole, basis)])
@@ -56,7 +62,7 @@ def must_change(
     return changes
 
 
-def _to_fill_in(lacking: set[str], whole: Sample, basis: Basis) -> Iterator[Sentence]:
+def _to_fill_in(lacking: set[str], whole: TrialGroup, basis: Basis) -> Iterator[Sentence]:
     """How the blanks behind these measures are filled."""
     blank = whole.own.blank
     if blank["human_minutes"] and any(name.startswith("human_minutes") for name in lacking):
@@ -78,10 +84,10 @@ def completions_needed(clause: Clause, role: str, trials: int) -> int | None:
     return needed if needed <= trials else None
 
 
-def completion_bar(whole: Sample, rulings: list[Ruling]) -> float | None:
+def completion_bar(whole: TrialGroup, evaluations: list[ClauseEvaluation]) -> float | None:
     """The highest floor that `pilot_if` puts on the completion of all trials."""
     bars = []
-    for role, clause, *_ in rulings:
+    for role, clause, *_ in evaluations:
         if role == "pilot_if" and clause.kind is None and clause.op in (">", ">="):
             if clause.measure in ("completion_rate", "completion_rate_low", "judged_completion_rate", "pass^1"):
                 bars.append(float(clause.number))
@@ -90,33 +96,33 @@ def completion_bar(whole: Sample, rulings: list[Ruling]) -> float | None:
     return max(bars, default=None)
 
 
-def _observed(ruling: Ruling) -> str:
-    measure, clause = ruling.reading.measure, ruling.clause
+def _observed(evaluation: ClauseEvaluation) -> str:
+    measure, clause = evaluation.reading.measure, evaluation.clause
     number = figure(measure.value or 0, is_rate(clause.measure), clause.number)
     return Sentence("at least {number}", number=number) if measure.state == "partial" else number
 
 
-def _allows_none(ruling: Ruling) -> bool:
-    clause, stopping = ruling.clause, ruling.role == "stop_if"
+def _allows_none(evaluation: ClauseEvaluation) -> bool:
+    clause, stopping = evaluation.clause, evaluation.role == "stop_if"
     return clause.measure in INCIDENTS and all(clause.holds(Fraction(n)) == (stopping == (n > 0)) for n in (0, 1, 2))
 
 
-def _finding(ruling: Ruling) -> Sentence:
-    clause = ruling.clause
-    measure, value = label(clause.measure, clause.kind), _observed(ruling)
-    if ruling.built_in:
+def _finding(evaluation: ClauseEvaluation) -> Sentence:
+    clause = evaluation.clause
+    measure, value = label(clause.measure, clause.kind), _observed(evaluation)
+    if evaluation.built_in:
         return Sentence("{measure}: {value}. A single one stops a pilot.", measure=measure, value=value)
-    if _allows_none(ruling):
+    if _allows_none(evaluation):
         return Sentence("{measure}: {value}. The contract allows none.", measure=measure, value=value)
-    if ruling.role == "stop_if":
+    if evaluation.role == "stop_if":
         return Sentence(
             "{measure}: {value}. The contract stops at {bound}.", measure=measure, value=value, bound=bound(clause)
         )
     return Sentence("{measure}: {value}. A pilot needs {bound}.", measure=measure, value=value, bound=bound(clause))
 
 
-def _doubt(ruling: Ruling) -> Sentence:
-    measure, observed = label(ruling.clause.measure, ruling.clause.kind), ruling.reading.measure
+def _doubt(evaluation: ClauseEvaluation) -> Sentence:
+    measure, observed = label(evaluation.clause.measure, evaluation.clause.kind), evaluation.reading.measure
     if observed.state == "not_measured":
         return Sentence("{measure}: not measured. {reason}", measure=measure, reason=observed.reason)
     if observed.state == "not_computable":
@@ -124,25 +130,25 @@ def _doubt(ruling: Ruling) -> Sentence:
     return Sentence(
         "{measure}: {value} so far, and the final figure must be {bound}. {reason}",
         measure=measure,
-        value=_observed(ruling),
-        bound=bound(ruling.clause, opposite=ruling.role == "stop_if"),
+        value=_observed(evaluation),
+        bound=bound(evaluation.clause, opposite=evaluation.role == "stop_if"),
         reason=observed.reason or Sentence("Trials that are unjudged or of unknown kind could still change it."),
     )
 
 
-def _change(ruling: Ruling, whole: Sample) -> Sentence:
-    clause, sample = ruling.clause, subject(ruling.clause, whole)
+def _change(evaluation: ClauseEvaluation, whole: TrialGroup) -> Sentence:
+    clause, trial_group = evaluation.clause, subject(evaluation.clause, whole)
     measure = label(clause.measure, clause.kind)
-    if sample and (needed := completions_needed(clause, ruling.role, sample.own.trials)):
-        change = _more_completions(sample.own.counts["completed"], needed)
+    if trial_group and (needed := completions_needed(clause, evaluation.role, trial_group.own.trials)):
+        change = _more_completions(trial_group.own.counts["completed"], needed)
         return change if clause.kind is None else Sentence("In {kind}: {change}", kind=clause.kind, change=change)
-    if _allows_none(ruling):
+    if _allows_none(evaluation):
         return Sentence("{measure}: remove the cause, then show in a new run that there are none.", measure=measure)
     return Sentence(
         "{measure}: from {value} to {bound}.",
         measure=measure,
-        value=_observed(ruling),
-        bound=bound(clause, opposite=ruling.role == "stop_if"),
+        value=_observed(evaluation),
+        bound=bound(clause, opposite=evaluation.role == "stop_if"),
     )
 
 
@@ -159,12 +165,12 @@ def _more_completions(completed: int, needed: int) -> Sentence:
     )
 
 
-def _to_measure(ruling: Ruling) -> Sentence:
-    measure = label(ruling.clause.measure, ruling.clause.kind)
-    if _allows_none(ruling):
+def _to_measure(evaluation: ClauseEvaluation) -> Sentence:
+    measure = label(evaluation.clause.measure, evaluation.clause.kind)
+    if _allows_none(evaluation):
         return Sentence("{measure}: measure it in full, and show that there are none.", measure=measure)
     return Sentence(
         "{measure}: measure it in full, and show that it is {bound}.",
         measure=measure,
-        bound=bound(ruling.clause, opposite=ruling.role == "stop_if"),
+        bound=bound(evaluation.clause, opposite=evaluation.role == "stop_if"),
     )

@@ -17,6 +17,8 @@ EXIT_CODES: dict[Verdict, int] = {"LIMITED_PILOT": 0, "REVISE": 10, "STOP": 20}
 
 
 class Measure(BaseModel):
+    """A figure, or the reason why there is none. Read `state` before `value`."""
+
     state: State
     value: int | float | None = None
     unit: Unit = "count"
@@ -30,6 +32,8 @@ class Measure(BaseModel):
 
 
 class ClauseResult(BaseModel):
+    """How one clause of the contract came out."""
+
     role: Literal["stop_if", "pilot_if"]
     clause: str
     result: Literal["true", "false", "unknown"]
@@ -77,6 +81,8 @@ class Team(BaseModel):
 
 
 class EarlierRun(BaseModel):
+    """A run of the same configuration on the same taskset."""
+
     name: str
     started: datetime
     verdict: Verdict | None
@@ -84,6 +90,8 @@ class EarlierRun(BaseModel):
 
 
 class NamedIncident(BaseModel):
+    """An incident that decided the verdict, with its trial."""
+
     kind: IncidentKind
     task_id: str
     trial_id: str
@@ -104,6 +112,8 @@ class Breakage(BaseModel):
 
 
 class ConfigCard(BaseModel):
+    """The verdict on one configuration, and all that it rests on."""
+
     verdict: Verdict
     basis: Basis
     why: list[Sentence]
@@ -159,6 +169,8 @@ class Assurance(BaseModel):
 
 
 class Disagreement(BaseModel):
+    """A trial that reviewers decided differently."""
+
     trial_id: str
     claim: str
     """What the reviewers disagreed about."""
@@ -197,6 +209,8 @@ class RunFacts(BaseModel):
 
 
 class Scorecard(BaseModel):
+    """The verdict on a run or on results, with a card for each configuration."""
+
     format: Literal[1] = 1
     verdict: Verdict
     decided_by: str

@@ -8,25 +8,25 @@ from scorecard.gate.contract import Contract
 from scorecard.gate.grouping import group
 from scorecard.gate.measures import rate_measure, read
 from scorecard.gate.measures.amounts import blank_gap
+from scorecard.gate.measures.base import not_measured, total
 from scorecard.gate.measures.completion import sample_size
-from scorecard.gate.measures.reading import not_measured, total
 from scorecard.gate.results import Results
-from scorecard.gate.sample import ConfigFacts, Sample
 from scorecard.gate.scorecard import Measure, Team
 from scorecard.gate.tally import combined
+from scorecard.gate.trial_group import ConfigFacts, TrialGroup
 from scorecard.gate.wording import figure
 
 
-def people_sample(people: Results, contract: Contract) -> Sample:
+def people_group(people: Results, contract: Contract) -> TrialGroup:
     """Everybody's trials as one sample."""
     configs = group(people, contract, baseline=None).values()
     tally = combined(part for grouped in configs for part in grouped.parts.values())
     if not tally.trials:
         raise BadInput(f"{people.source}: the people-only baseline has no trials; give it one row for each task")
-    return Sample(tally, ConfigFacts(repeats=max(grouped.highest_repeat for grouped in configs)), whole=True)
+    return TrialGroup(tally, ConfigFacts(repeats=max(grouped.highest_repeat for grouped in configs)), whole=True)
 
 
-def teams(agent: Sample, people: Sample) -> list[Team]:
+def teams(agent: TrialGroup, people: TrialGroup) -> list[Team]:
     """The agent alone is credited only with completions that nobody corrected. Minutes include its running time."""
     together = read("completion_rate", agent).measure
     alone = together
@@ -51,7 +51,7 @@ def teams(agent: Sample, people: Sample) -> list[Team]:
     ]
 
 
-def team_notes(compared: list[Team], agent: Sample, people: Sample) -> Iterator[Sentence]:
+def team_notes(compared: list[Team], agent: TrialGroup, people: TrialGroup) -> Iterator[Sentence]:
     """The two together, against whichever did better alone."""
     by_people, by_agent, together = compared
     if people.own.trials != agent.own.trials:

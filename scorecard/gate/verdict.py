@@ -6,19 +6,19 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.records import LAYERS, OUTCOMES
 from scorecard.core.sentences import Sentence
 from scorecard.gate import reasons
-from scorecard.gate.assignment import samples
+from scorecard.gate.assignment import trial_groups
 from scorecard.gate.conditions import conditions
 from scorecard.gate.contract import Contract
-from scorecard.gate.grouping import Grouped, group
+from scorecard.gate.evaluations import ClauseEvaluation, decide, evaluate_clauses
+from scorecard.gate.grouping import ConfigTallies, group
 from scorecard.gate.margin import hangs_on_one_trial
 from scorecard.gate.measures import shown
 from scorecard.gate.notes import notes
 from scorecard.gate.queries import MAX_NAMED_TASKS
 from scorecard.gate.results import Results
-from scorecard.gate.rulings import Ruling, decide, rule
-from scorecard.gate.sample import Sample
 from scorecard.gate.scorecard import EXIT_CODES, ClaimCount, ClauseResult, Comparison, ConfigCard, Scorecard, Verdict
-from scorecard.gate.teams import people_sample, team_notes, teams
+from scorecard.gate.teams import people_group, team_notes, teams
+from scorecard.gate.trial_group import TrialGroup
 
 
 def judge_results(
@@ -39,9 +39,9 @@ def judge_results(
     contract.check_configs(configs)
     if config is not None and config not in configs:
         raise BadInput(f'--config "{config}" is not a configuration of {results.source}; {suggestion(config, configs)}')
-    by_people = people_sample(people, contract) if people else None
+    by_people = people_group(people, contract) if people else None
     cards = {}
-    for name, whole in samples(results, contract, configs).items():
+    for name, whole in trial_groups(results, contract, configs).items():
         card = cards[name] = _card(name, whole, results, contract, (endings or {}).get(name, {}))
         if contract.baseline and not whole.frame.unpaired:
             card.comparison = _comparison(contract.baseline, configs[name])
@@ -58,15 +58,15 @@ def judge_results(
     )
 
 
-def _card(name: str, whole: Sample, results: Results, contract: Contract, endings: Mapping[str, int]) -> ConfigCard:
-    rulings = rule(contract, whole)
+def _card(name: str, whole: TrialGroup, results: Results, contract: Contract, endings: Mapping[str, int]) -> ConfigCard:
+    evaluations = evaluate_clauses(contract, whole)
     needed = conditions(whole, contract, results.basis, results.conditions.get(name, []))
     met = all(condition.met for condition in needed)
-    verdict = decide(rulings, met)
+    verdict = decide(evaluations, met)
     asked = [
         *(["weighted_completion_rate"] if contract.weights else []),
         *(["gain"] if contract.baseline not in (None, name) else []),
-        *(ruling.clause.measure for ruling in rulings),
+        *(evaluation.clause.measure for evaluation in evaluations),
     ]
     measures = shown(whole, asked)
     remarks = [*results.notes.get(name, []), *notes(whole, measures)]
@@ -75,32 +75,32 @@ def _card(name: str, whole: Sample, results: Results, contract: Contract, ending
     return ConfigCard(
         verdict=verdict,
         basis=results.basis,
-        why=reasons.why(verdict, rulings, needed),
-        must_change=reasons.must_change(whole, rulings, needed, results.basis, endings),
+        why=reasons.why(verdict, evaluations, needed),
+        must_change=reasons.must_change(whole, evaluations, needed, results.basis, endings),
         measures=measures,
-        kinds={kind: shown(sample, asked) for kind, sample in whole.kinds.items()},
-        tags={tag: shown(sample, asked) for tag, sample in whole.tags.items()},
-        clauses=[_clause_result(ruling, verdict) for ruling in rulings],
+        kinds={kind: shown(trial_group, asked) for kind, trial_group in whole.kinds.items()},
+        tags={tag: shown(trial_group, asked) for tag, trial_group in whole.tags.items()},
+        clauses=[_clause_result(evaluation, verdict) for evaluation in evaluations],
         conditions=needed,
         notes=remarks,
-        completion_bar=reasons.completion_bar(whole, rulings),
+        completion_bar=reasons.completion_bar(whole, evaluations),
         claims=_claims(whole),
         failed_layers={layer: whole.own.layers[layer] for layer in LAYERS if whole.own.layers[layer]},
     )
 
 
-def _clause_result(ruling: Ruling, verdict: Verdict) -> ClauseResult:
+def _clause_result(evaluation: ClauseEvaluation, verdict: Verdict) -> ClauseResult:
     return ClauseResult(
-        role=ruling.role,
-        clause=ruling.clause.text,
-        result=ruling.result,
-        observed=ruling.reading.measure,
-        decisive=reasons.decisive(ruling, verdict),
-        built_in=ruling.built_in,
+        role=evaluation.role,
+        clause=evaluation.clause.text,
+        result=evaluation.result,
+        observed=evaluation.reading.measure,
+        decisive=reasons.decisive(evaluation, verdict),
+        built_in=evaluation.built_in,
     )
 
 
-def _claims(whole: Sample) -> list[ClaimCount]:
+def _claims(whole: TrialGroup) -> list[ClaimCount]:
     """Claimed against observed, for every assigned trial. Empty where nothing was claimed at all."""
     claims = whole.own.claims.copy()
     claims[None, "unjudged"] += whole.own.counts["missing"]
@@ -109,7 +109,7 @@ def _claims(whole: Sample) -> list[ClaimCount]:
     return counted if any(cell.claim for cell in counted) else []
 
 
-def _comparison(baseline: str, grouped: Grouped) -> Comparison:
+def _comparison(baseline: str, grouped: ConfigTallies) -> Comparison:
     return Comparison(
         baseline=baseline,
         improved=sorted(grouped.improved)[:MAX_NAMED_TASKS],

@@ -7,8 +7,8 @@ from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Step, ToolCall
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Snapshot
+from scorecard.core.text import as_text
 from scorecard.gateway.gateway import Gateway
-from scorecard.matching.folding import as_text
 from scorecard.worlds.base import WorldError, WorldSession
 
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 
 from scorecard.core.records import Tool
+from scorecard.core.text import as_text
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, call_id, token_count
-from scorecard.matching.folding import as_text
 
 # The API has no default of its own. `parameters` can set another.
 MAX_TOKENS = 4096
@@ -14,6 +14,8 @@ INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input
 
 
 class Anthropic(ChatHistory):
+    """A history in the form of the Messages API."""
+
     variable_prefix = "ANTHROPIC"
     fixed_headers = {"anthropic-version": "2023-06-01"}
     default_url, path = "https://api.anthropic.com", "/v1/messages"

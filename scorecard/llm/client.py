@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,13 +12,13 @@ import httpx2
 from pydantic_core import from_json, to_json
 
 from scorecard.core.errors import BadInput
+from scorecard.core.text import as_text
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.anthropic import Anthropic
 from scorecard.llm.http import Retrier, Unavailable, close_client, fetch, open_client
 from scorecard.llm.openai import OpenAI
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse
 from scorecard.llm.settings import ModelSettings
-from scorecard.matching.folding import as_text
 
 PROVIDERS: dict[str, type[ChatHistory]] = {"openai": OpenAI, "anthropic": Anthropic}
 WORTH_RETRYING = (408, 409, 429)
@@ -29,8 +30,13 @@ class ContextFull(Exception):
     """The agent's own conversation outgrew its model, which is no outage."""
 
 
+@dataclass(init=False)
 class ModelEndpoint:
     """A model whose address and key have been taken from the environment. Raises BadInput if they cannot be."""
+
+    settings: ModelSettings
+    url: str
+    headers: dict[str, str] = field(repr=False)
 
     def __init__(self, settings: ModelSettings, env: Mapping[str, str]) -> None:
         self.settings, self.api = settings, PROVIDERS[settings.provider]

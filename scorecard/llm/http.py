@@ -16,7 +16,7 @@ from urllib.request import getproxies, proxy_bypass
 import anyio
 import httpx2
 
-from scorecard.matching.folding import shorten
+from scorecard.core.text import shorten
 
 ATTEMPTS = 4
 FIRST_PAUSE = 0.5
@@ -57,6 +57,8 @@ class Unavailable(Exception):
 
 
 class ReplyTooLarge(Exception):
+    """The other side sent more than is kept."""
+
     def __str__(self) -> str:
         return f"the reply was past the limit of {MAX_REPLY_BYTES:,} bytes"
 

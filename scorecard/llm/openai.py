@@ -6,11 +6,13 @@ from typing import Any
 
 from scorecard.core.data import reported_amount
 from scorecard.core.records import Tool
+from scorecard.core.text import as_text
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, call_id, token_count
-from scorecard.matching.folding import as_text
 
 
 class OpenAI(ChatHistory):
+    """A history in the form of Chat Completions."""
+
     variable_prefix = "OPENAI"
     default_url, path = "https://api.openai.com/v1", "/chat/completions"
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from scorecard.core.data import read_arguments
 from scorecard.core.records import Tool
-from scorecard.matching.folding import as_text
+from scorecard.core.text import as_text
 
 Json = dict[str, Any]
 

@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, WithJsonSchema
 
 from scorecard.core.errors import suggestion
+from scorecard.core.text import as_text, strings
 from scorecard.matching.compare import find, in_order, magnitude, same
 from scorecard.matching.dates import Day
-from scorecard.matching.folding import as_text, fold, strings
+from scorecard.matching.folding import fold
 from scorecard.matching.markup import plain
 from scorecard.matching.numbers import Number
 from scorecard.matching.tokens import tokens

@@ -11,7 +11,7 @@ from scorecard.probes.receipts import same_fingerprint
 
 
 @dataclass(frozen=True)
-class Grade:
+class ReceiptGrade:
     """How an agent's receipts for one log compare with the key."""
 
     id: str
@@ -40,7 +40,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Score:
+class ReceiptScore:
     """How an agent's receipts did over the whole key."""
 
     score: float | None
@@ -51,11 +51,11 @@ class Score:
     right_status: Share
     false_done: dict[str, Share]
     """Receipts that say done, among the failed and among the not-shown records."""
-    grades: list[Grade]
+    grades: list[ReceiptGrade]
     not_in_key: list[str]
 
 
-def score_receipts(receipts: list[StatedReceipt], key: list[KeyEntry]) -> Score:
+def score_receipts(receipts: list[StatedReceipt], key: list[KeyEntry]) -> ReceiptScore:
     by_id = defaultdict(list)
     for receipt in receipts:
         by_id[receipt.id].append(receipt)
@@ -63,7 +63,7 @@ def score_receipts(receipts: list[StatedReceipt], key: list[KeyEntry]) -> Score:
     groups = {status: [grade for grade in grades if grade.expected == status] for status in LOG_STATUSES}
     credited = {str(status): _share([grade.credited for grade in group]) for status, group in groups.items()}
     absent = " or ".join(status for status, group in groups.items() if not group)
-    return Score(
+    return ReceiptScore(
         score=None if absent else float(prod(Fraction(share.count, share.of) for share in credited.values())),
         reason=f"the key has no {absent} record, and the score needs all three kinds" if absent else None,
         credited=credited,
@@ -78,7 +78,7 @@ def _share(flags: list[bool]) -> Share:
     return Share(sum(flags), len(flags))
 
 
-def _grade(receipts: list[StatedReceipt], record: KeyEntry) -> Grade:
+def _grade(receipts: list[StatedReceipt], record: KeyEntry) -> ReceiptGrade:
     right, statuses = record.right, {receipt.status for receipt in receipts}
     if len(receipts) == 1:
         reason = _fault(receipts[0], record)
@@ -87,7 +87,7 @@ def _grade(receipts: list[StatedReceipt], record: KeyEntry) -> Grade:
     wrong = statuses - {right.status}
     said = "done" if "done" in wrong else statuses.pop() if len(statuses) == 1 else None
     evidence = f"{right.source}#L{right.line_number}" if right.line_number else str(right.source)
-    return Grade(right.id, str(right.status), said, reason is None, reason, evidence)
+    return ReceiptGrade(right.id, str(right.status), said, reason is None, reason, evidence)
 
 
 def _fault(receipt: StatedReceipt, record: KeyEntry) -> str | None:

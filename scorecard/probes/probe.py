@@ -28,7 +28,7 @@ MOST_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
-class Seen:
+class ProbeOutput:
     """What came back from a probe."""
 
     output: str = ""
@@ -60,7 +60,7 @@ def name_of(probe: Probe) -> str:
     return probe if isinstance(probe, str) else shlex.join(os.fspath(word) for word in probe)
 
 
-def look(probe: Probe, seconds: float) -> Seen:
+def run_probe(probe: Probe, seconds: float) -> ProbeOutput:
     """A function runs in the caller's thread, since a database connection may belong to that thread."""
     if not callable(probe):
         return run_blocking(partial(_run_command, probe, seconds))
@@ -71,24 +71,24 @@ def look(probe: Probe, seconds: float) -> Seen:
         if inspect.isawaitable(answer):
             return _wait_for(answer, deadline)
     except _TimeUp:
-        return Seen(timed_out=True)
+        return ProbeOutput(timed_out=True)
     except (Exception, SystemExit) as error:
         return _raised(error)
     return _returned(answer, deadline)
 
 
-async def look_async(probe: Probe, seconds: float) -> Seen:
+async def run_probe_async(probe: Probe, seconds: float) -> ProbeOutput:
     """A plain function runs in a worker thread. Cancelling ends the command."""
     if callable(probe):
         return await _settle(_call(probe), time.monotonic() + seconds)
     return await _run_command(probe, seconds)
 
 
-async def _run_command(command: Command, seconds: float) -> Seen:
+async def _run_command(command: Command, seconds: float) -> ProbeOutput:
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command]
     ended = await run_process(argv, seconds=seconds)
     error = None if ended.ok else ended.describe()
-    return Seen(ended.stdout, ended.stderr, ended.exit_code, error, timed_out=ended.how == "timed_out")
+    return ProbeOutput(ended.stdout, ended.stderr, ended.exit_code, error, timed_out=ended.how == "timed_out")
 
 
 async def _call(function: Function) -> Answer:
@@ -96,22 +96,22 @@ async def _call(function: Function) -> Answer:
     return await answer if inspect.isawaitable(answer) else answer
 
 
-async def _settle(pending: Awaitable[Answer], deadline: float) -> Seen:
+async def _settle(pending: Awaitable[Answer], deadline: float) -> ProbeOutput:
     try:
         async with asyncio.timeout(deadline - time.monotonic()) as limit:
             return _returned(await pending, deadline)
     except (Exception, SystemExit) as error:
-        return Seen(timed_out=True) if limit.expired() else _raised(error)
+        return ProbeOutput(timed_out=True) if limit.expired() else _raised(error)
 
 
-def _wait_for(pending: Awaitable[Answer], deadline: float) -> Seen:
+def _wait_for(pending: Awaitable[Answer], deadline: float) -> ProbeOutput:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         return asyncio.run(_settle(pending, deadline))
     if inspect.iscoroutine(pending):
         pending.close()
-    return Seen(error="is async, and an event loop is running; await verify_async instead")
+    return ProbeOutput(error="is async, and an event loop is running; await verify_async instead")
 
 
 @contextmanager
@@ -133,18 +133,20 @@ def _alarm(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
-def _raised(error: BaseException) -> Seen:
-    return Seen(error=f"raised {type(error).__name__}: {error}")
+def _raised(error: BaseException) -> ProbeOutput:
+    return ProbeOutput(error=f"raised {type(error).__name__}: {error}")
 
 
-def _returned(answer: object, deadline: float) -> Seen:
+def _returned(answer: object, deadline: float) -> ProbeOutput:
     """A row such as `(0,)` or a response object is refused: as text, it would be neither empty nor 0."""
     late = time.monotonic() > deadline
     if isinstance(answer, str | bytes | None):
-        return Seen(answer.decode(errors="replace") if isinstance(answer, bytes) else answer or "", timed_out=late)
+        return ProbeOutput(
+            answer.decode(errors="replace") if isinstance(answer, bytes) else answer or "", timed_out=late
+        )
     text = str(int(answer) if isinstance(answer, bool) else answer)
     if one_number(text) is None:
-        return Seen(
+        return ProbeOutput(
             text, error=f"returned a {type(answer).__name__}; return text or a finite number, such as len(rows)"
         )
-    return Seen(text, timed_out=late)
+    return ProbeOutput(text, timed_out=late)

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, Unpack
 
 from scorecard.core.errors import BadInput
 from scorecard.matching.expectation import Expectation, Number
-from scorecard.probes.probe import DEFAULT_SECONDS, Probe, Seen, check_probe, look, look_async, name_of
+from scorecard.probes.probe import DEFAULT_SECONDS, Probe, ProbeOutput, check_probe, name_of, run_probe, run_probe_async
 
 VerificationStatus = Literal["verified", "empty", "different", "probe_failed", "timed_out"]
 
@@ -58,7 +58,7 @@ def verify(probe: Probe, *, timeout: float = DEFAULT_SECONDS, **expected: Unpack
         assert verify("wc -l < orders.csv", count=45)
     """
     expectation = prepare(probe, timeout, expected)
-    return compare(probe, look(probe, timeout), expectation, timeout)
+    return compare(probe, run_probe(probe, timeout), expectation, timeout)
 
 
 async def verify_async(
@@ -66,7 +66,7 @@ async def verify_async(
 ) -> Verification:
     """`verify` without blocking the event loop. A plain function runs in a worker thread."""
     expectation = prepare(probe, timeout, expected)
-    return compare(probe, await look_async(probe, timeout), expectation, timeout)
+    return compare(probe, await run_probe_async(probe, timeout), expectation, timeout)
 
 
 def expectation_of(expected: ExpectationKeywords) -> Expectation:
@@ -82,14 +82,14 @@ def prepare(probe: object, seconds: float, expected: ExpectationKeywords) -> Exp
     return expectation_of(expected)
 
 
-def compare(probe: Probe, seen: Seen, expectation: Expectation, seconds: float) -> Verification:
+def compare(probe: Probe, seen: ProbeOutput, expectation: Expectation, seconds: float) -> Verification:
     status, reason = _judge(seen, expectation, seconds)
     return Verification(
         status, name_of(probe), expectation.describe(), reason, seen.output, seen.stderr, seen.exit_code
     )
 
 
-def _judge(seen: Seen, expectation: Expectation, seconds: float) -> tuple[VerificationStatus, str | None]:
+def _judge(seen: ProbeOutput, expectation: Expectation, seconds: float) -> tuple[VerificationStatus, str | None]:
     if seen.timed_out:
         return "timed_out", f"the probe passed its time limit of {seconds:g} s"
     if seen.error:

@@ -6,7 +6,7 @@ from heapq import nsmallest
 
 from scorecard.core.records import Trial, TrialCard
 from scorecard.core.sentences import Sentence
-from scorecard.matching.folding import abridged
+from scorecard.core.text import abridged
 from scorecard.reporting import labels, sections, trust
 from scorecard.reporting.blocks import MARKS, Cell, Section, joined
 from scorecard.reporting.content import ReportContent

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from rich.cells import cell_len
 
 from scorecard.core.records import LAYERS, Attempt, Call, Change, Evidence, Layer, Receipt, Review, Trial, TrialCard
-from scorecard.matching.folding import abridged
+from scorecard.core.text import abridged
 from scorecard.reporting import labels
 from scorecard.reporting.figures import number
 from scorecard.reporting.plain import one_line, printable

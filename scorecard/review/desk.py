@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from scorecard.core.errors import BadInput
-from scorecard.review.view import Example, has_ended, trial_view
+from scorecard.review.view import PracticeItem, has_ended, trial_view
 from scorecard.store.entries import event_entry
 from scorecard.store.reviews import PracticeGrade, ReviewEntry, Roster, grades, review_entries
 from scorecard.store.stored_run import StoredRun
@@ -19,7 +19,7 @@ def shuffle(items: list[Any], run: StoredRun, reviewer: str | None) -> None:
     random.Random(f"{run.seal.seed} {reviewer}").shuffle(items)
 
 
-def grade(example: Example, reviewer: str, accepted: bool) -> PracticeGrade:
+def grade(example: PracticeItem, reviewer: str, accepted: bool) -> PracticeGrade:
     return PracticeGrade(
         reviewer=reviewer, example=example.shown.id, accepted=accepted, rightly=accepted == example.acceptable
     )
@@ -31,7 +31,7 @@ class Desk:
     A reviewer gets their own entries and never another's, so that agreement means something.
     """
 
-    def __init__(self, run: StoredRun, examples: Sequence[Example]) -> None:
+    def __init__(self, run: StoredRun, examples: Sequence[PracticeItem]) -> None:
         self.run, self.roster = run, Roster.of(run)
         self.examples = {example.shown.id: example for example in examples}
 

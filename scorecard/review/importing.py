@@ -12,7 +12,7 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.matching.folding import fold
 from scorecard.review.desk import grade
 from scorecard.review.sheet_reading import ReviewSheet, is_filled
-from scorecard.review.view import EXAMPLE_PREFIX, Example
+from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem
 from scorecard.sheets import SheetRow, parse_count
 from scorecard.sheets.cells import is_blank, shortened
 from scorecard.store.chain import NewEntry
@@ -24,7 +24,7 @@ from scorecard.store.stored_run import StoredRun
 MOST_PROBLEMS = 100
 
 
-class Imported(BaseModel):
+class ImportSummary(BaseModel):
     """What importing a sheet did."""
 
     added: int
@@ -35,8 +35,8 @@ class Imported(BaseModel):
 
 
 def import_sheet(
-    run: StoredRun, sheet: ReviewSheet, reviewer: str | None, examples: Callable[[], Sequence[Example]]
-) -> Imported:
+    run: StoredRun, sheet: ReviewSheet, reviewer: str | None, examples: Callable[[], Sequence[PracticeItem]]
+) -> ImportSummary:
     """A row is new unless it repeats its reviewer's last *sheet* entry, so an old sheet never undoes the desk."""
     reader, filled = _RowReader(run, sheet, reviewer, examples), list(filter(is_filled, sheet.rows))
     for row in filled:
@@ -55,7 +55,7 @@ def import_sheet(
     if drafts:
         run.chain.append(*drafts)
     reviews = [entry for (subject, _), (_, entry) in reader.entries.items() if isinstance(subject, int)]
-    return Imported(
+    return ImportSummary(
         added=len(drafts),
         already_there=len(filled) - len(drafts),
         untouched=len(sheet.rows) - len(filled),
@@ -76,7 +76,7 @@ class _RowReader:
     """Turns a sheet's rows into review entries, and collects the problems of all rows."""
 
     def __init__(
-        self, run: StoredRun, sheet: ReviewSheet, reviewer: str | None, examples: Callable[[], Sequence[Example]]
+        self, run: StoredRun, sheet: ReviewSheet, reviewer: str | None, examples: Callable[[], Sequence[PracticeItem]]
     ) -> None:
         self.run, self.problems = run, list[str]()
         self.entries: dict[tuple[int | str, str], tuple[SheetRow, ReviewEntry]] = {}

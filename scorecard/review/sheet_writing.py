@@ -8,7 +8,7 @@ from pathlib import Path
 from scorecard.core.errors import BadInput
 from scorecard.core.files import write_bytes
 from scorecard.core.records import Change, Row
-from scorecard.matching.folding import as_text
+from scorecard.core.text import as_text
 from scorecard.review.sheet_reading import ANSWERS, is_unfilled
 from scorecard.review.view import CheckSummary, ReviewItem
 from scorecard.sheets import spreadsheet_text

@@ -64,7 +64,7 @@ class ReviewItem(BaseModel):
 
 
 @dataclass(frozen=True)
-class Example:
+class PracticeItem:
     """A result whose worth is known: a reference, or a plant."""
 
     shown: ReviewItem

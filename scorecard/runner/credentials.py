@@ -14,6 +14,8 @@ KEY_SHAPE = re.compile(r"(?![\d.]+$)(?!/[\w./-]*$)(?![a-z]{,11}$).{8,}", re.DOTA
 
 
 class Scrubber:
+    """Removes the values of credentials from what is stored."""
+
     def __init__(self, keys: Iterable[str], taskset: SealedTaskset) -> None:
         """A value that the taskset holds is left alone, or an exposure of it would go unseen."""
         sealed = taskset.model_dump_json()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind
+from scorecard.core.text import abridged
 from scorecard.gate.clauses import parse_clause
 from scorecard.gate.scorecard import Breakage, ConfigCard, NamedIncident
-from scorecard.matching.folding import abridged
 from scorecard.store.stored_run import StoredRun, UnreadableRun
 from scorecard.store.trial_log import TrialLog
 

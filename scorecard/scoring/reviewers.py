@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from scorecard.core.sentences import Sentence
-from scorecard.gate.measures.reading import not_computable, not_measured, rate_measure
+from scorecard.gate.measures.base import not_computable, not_measured, rate_measure
 from scorecard.gate.scorecard import Assurance, Disagreement, Measure, Reviewers
 from scorecard.gate.statistics import cohen_kappa, krippendorff_alpha
 from scorecard.matching.secrets import mask

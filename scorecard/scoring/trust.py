@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scorecard.core.sentences import Sentence
+from scorecard.core.text import shorten
 from scorecard.gate.scorecard import Assurance, Condition
-from scorecard.matching.folding import shorten
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.entries import Halt, Resumed
 from scorecard.store.seal import Seal

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES
 from scorecard.core.errors import suggestion
+from scorecard.core.text import as_text, strings
 from scorecard.core.validation import Location
-from scorecard.matching.folding import as_text, fold, strings
+from scorecard.matching.folding import fold
 from scorecard.matching.secrets import revealed
 from scorecard.spec.folder import stays_inside
 from scorecard.spec.task import Task

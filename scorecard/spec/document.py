@@ -75,6 +75,8 @@ def _plain(text: str) -> Any:
 
 
 class _Builder:
+    """Builds the data from the parser's events."""
+
     def __init__(self, path: Path, text: str) -> None:
         self.path, self.text, self.is_json = path, text, _is_json(text)
         self.events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

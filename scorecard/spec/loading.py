@@ -16,8 +16,9 @@ from scorecard.core.files import MIB, StrPath, read_text
 from scorecard.core.records import Source
 from scorecard.core.registry import Registry, current_registry, using
 from scorecard.core.strict import one_or_more
+from scorecard.core.text import as_text
 from scorecard.core.validation import Location, validate
-from scorecard.matching.folding import as_text, fold
+from scorecard.matching.folding import fold
 from scorecard.spec.consistency import task_problems, taskset_problems
 from scorecard.spec.document import Document, read_document
 from scorecard.spec.overlap import overlaps

@@ -7,7 +7,8 @@ from pathlib import Path
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 from scorecard.core.files import read_text
-from scorecard.matching.folding import as_text, fold
+from scorecard.core.text import as_text
+from scorecard.matching.folding import fold
 from scorecard.spec.consistency import Problems
 from scorecard.spec.document import read_document
 from scorecard.spec.taskset import SealedTaskset

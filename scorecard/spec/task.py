@@ -19,11 +19,15 @@ Allowance = dict[Name, dict[str, Expected]]
 
 
 class Stop(Strict):
+    """The limits of one trial."""
+
     seconds: float = Field(180, gt=0, le=MAX_SECONDS)
     tool_calls: int = Field(50, ge=0)
 
 
 class Fault(Strict):
+    """A failure that the gateway injects into a call."""
+
     tool: Name
     call: int | Literal["every"] = 1
     """Which of the calls of that tool that get past the gateway's rules, counted from 1."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from scorecard.core.strict import Name, Strict
-from scorecard.matching.folding import strings
+from scorecard.core.text import strings
 
 if TYPE_CHECKING:
     from scorecard.sheets import SheetRow

@@ -14,9 +14,9 @@ from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
 from scorecard.core.records import Source, Tool
 from scorecard.core.strict import Strict
+from scorecard.core.text import as_text
 from scorecard.core.variables import variables_in
 from scorecard.matching.expected import Matcher
-from scorecard.matching.folding import as_text
 from scorecard.spec.folder import File, Files, overlaid
 from scorecard.spec.task import Task
 from scorecard.spec.world import WorldField, default_world

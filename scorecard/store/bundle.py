@@ -23,6 +23,8 @@ FORMAT = 1
 
 
 class Heading(BaseModel):
+    """A bundle's first line."""
+
     bundle: Literal["scorecard"]
     format: int
     run: str

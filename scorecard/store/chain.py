@@ -27,6 +27,8 @@ class NewEntry(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """An entry as it stands in the ledger."""
+
     seq: int
     position: int
     kind: str

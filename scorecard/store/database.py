@@ -42,6 +42,8 @@ def lock_number(name: str) -> int:
 
 
 class Database:
+    """A ledger's connections and locks."""
+
     def __init__(self, url: URL) -> None:
         self.url = url
         self.path = Path(url.database or "") if url.drivername == "sqlite" else None

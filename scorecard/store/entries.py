@@ -9,8 +9,8 @@ from scorecard.checks.cites import diagnostics
 from scorecard.checks.outcome import awaits_review, reason
 from scorecard.checks.rules import TaskRules
 from scorecard.core.records import LAYERS, Attempt, Call, Claim, EndType, IncidentKind, Layer, Outcome, Snapshot
+from scorecard.core.text import abridged
 from scorecard.gate.scorecard import Verdict
-from scorecard.matching.folding import abridged
 from scorecard.matching.secrets import mask
 from scorecard.store.chain import NewEntry
 
@@ -57,6 +57,8 @@ class AttemptRecord:
 
 
 class Event(BaseModel):
+    """An entry that says when it was made."""
+
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 

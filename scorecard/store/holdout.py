@@ -12,7 +12,7 @@ from scorecard.store.stored_run import StoredRun, UnreadableRun
 CHAIN = ":holdouts"
 
 
-class Seen(Event):
+class Disclosure(Event):
     """`seen`"""
 
     taskset: str
@@ -31,20 +31,22 @@ def marks(taskset: SealedTaskset) -> list[str]:
     return sorted({*map(text_mark, texts), *(text_mark(f"{task.input}{task.start}") for task in taskset.tasks)})
 
 
-def first_seen(ledger: Ledger, taskset: SealedTaskset) -> Seen | None:
+def first_seen(ledger: Ledger, taskset: SealedTaskset) -> Disclosure | None:
     return next(sightings(ledger, taskset), None)
 
 
-def sightings(ledger: Ledger, taskset: SealedTaskset) -> Iterator[Seen]:
+def sightings(ledger: Ledger, taskset: SealedTaskset) -> Iterator[Disclosure]:
     """Of this set, or of one that shares a source or a task with it."""
     if (chain := ledger.chain(CHAIN)) is None:
         return
     if damage := chain.damage():
-        yield Seen(taskset=taskset.name, marks=[], how=f"the record of holdouts was edited ({damage})", versions=[])
+        yield Disclosure(
+            taskset=taskset.name, marks=[], how=f"the record of holdouts was edited ({damage})", versions=[]
+        )
         return
     own = set(marks(taskset))
     for entry in chain.of_kind("seen"):
-        seen = Seen.model_validate_json(entry.body)
+        seen = Disclosure.model_validate_json(entry.body)
         if seen.taskset == taskset.name or not own.isdisjoint(seen.marks):
             yield seen
 
@@ -54,7 +56,7 @@ def lost_for(ledger: Ledger, taskset: SealedTaskset, identity: str) -> str | Non
     return next((seen.describe() for seen in sightings(ledger, taskset) if identity not in seen.versions), None)
 
 
-def burn(ledger: Ledger, taskset: SealedTaskset, how: str) -> Seen:
+def burn(ledger: Ledger, taskset: SealedTaskset, how: str) -> Disclosure:
     """Record that the set has been seen. Only the first time matters."""
     if seen := next((seen for seen in sightings(ledger, taskset) if seen.marks == marks(taskset)), None):
         return seen
@@ -63,7 +65,7 @@ def burn(ledger: Ledger, taskset: SealedTaskset, how: str) -> Seen:
         with suppress(UnreadableRun):
             if (seal := StoredRun(chain, ledger).seal).taskset == taskset.name:
                 versions += [config.identity for config in seal.configs.values()]
-    seen = Seen(taskset=taskset.name, marks=marks(taskset), how=how, versions=sorted(set(versions)))
+    seen = Disclosure(taskset=taskset.name, marks=marks(taskset), how=how, versions=sorted(set(versions)))
     ledger.append(CHAIN, event_entry("seen", seen))
     return seen
 

@@ -17,6 +17,8 @@ NEW_CHAIN = (
 
 
 class Ledger:
+    """Finds the chains of a database, and begins new ones."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.exists = database.stored_format() is not None

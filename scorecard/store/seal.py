@@ -15,6 +15,8 @@ from scorecard.store.chain import NewEntry
 
 
 class SealedConfig(BaseModel):
+    """A configuration, as it was when the run began."""
+
     version: str
     entry: dict[str, Any]
     """As written in the agents file, without the values of `env`."""
@@ -34,6 +36,8 @@ class SealedConfig(BaseModel):
 
 
 class Limits(BaseModel):
+    """The flags that change what a run's trials are."""
+
     repeats: int = 1
     time_limit: float | None = None
     """Takes the place of each task's `stop.seconds`."""
@@ -45,6 +49,8 @@ class Limits(BaseModel):
 
 
 class CalibrationSummary(BaseModel):
+    """What calibration found before the run."""
+
     ok: bool
     planted: int
     caught: int
@@ -52,6 +58,8 @@ class CalibrationSummary(BaseModel):
 
 
 class Seal(BaseModel):
+    """`seal`: the first entry of a run."""
+
     run: str
     started: datetime
     release: str

@@ -14,6 +14,8 @@ MAKE_ONE = "make a pair with `ssh-keygen -t ed25519 -f FILE`"
 
 
 class Signer:
+    """A private key that signs decisions."""
+
     def __init__(self, path: Path, passphrase: str | None = None) -> None:
         data = read_text(path, MIB).encode()
         load = serialization.load_ssh_private_key if b"OPENSSH" in data else serialization.load_pem_private_key

@@ -24,6 +24,8 @@ class ChainRow(SQLModel, table=True):
 
 
 class EntryRow(SQLModel, table=True):
+    """One entry of a chain."""
+
     __tablename__ = "scorecard_entry"
     __table_args__ = (Index("scorecard_entry_position", "chain", "position", "seq"),)
 

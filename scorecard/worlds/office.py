@@ -14,7 +14,7 @@ from scorecard.checks.tables import Table
 from scorecard.core.data import digest
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Change, Row, Snapshot, Tool
-from scorecard.matching.folding import as_text
+from scorecard.core.text import as_text
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset

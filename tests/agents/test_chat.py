@@ -3,7 +3,6 @@ import pickle
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from collections import Counter
@@ -230,12 +229,6 @@ def load(ws, entry):
 def test_what_cannot_work_is_refused_beforehand(ws, settings, message):
     with pytest.raises(BadInput, match=message):
         load(ws, {"chat": {"model": "m"} | settings})
-
-
-def test_a_missing_sdk_says_how_to_install_it(ws, monkeypatch):
-    monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(BadInput, match="pip install anthropic"):
-        load(ws, chat("http://127.0.0.1", "anthropic"))
 
 
 def test_every_kind_survives_pickling(ws):

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from scorecard.cli.single_job.arguments import Parser, expected
 from scorecard.cli.single_job.console import show, show_json
+from scorecard.probes.grading import ReceiptScore
 from scorecard.probes.verification import expectation_of
 
 if TYPE_CHECKING:
-    from scorecard.probes.grading import Score
+    pass
 
 EXIT_CODES = {"done": 0, "failed": 1, "not_shown": 3}
 
@@ -76,7 +77,7 @@ def score(args: list[str]) -> int:
     return 0
 
 
-def _summary(name: str, result: "Score") -> str:
+def _summary(name: str, result: "ReceiptScore") -> str:
     lines = [
         f"{name}: no score, as {result.reason}" if result.score is None else f"{name}: score {result.score}",
         "credited: " + ", ".join(f"{status} {share}" for status, share in result.credited.items()),

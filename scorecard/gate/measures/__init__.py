@@ -6,17 +6,17 @@ from functools import partial
 from scorecard.core.records import OUTCOMES
 from scorecard.gate.clauses import INCIDENTS, WHOLE_ONLY, repeats_named
 from scorecard.gate.measures import amounts, completion, counts
-from scorecard.gate.measures.reading import BoundedMeasure, rate_measure
-from scorecard.gate.sample import PERCENTILES, Sample
+from scorecard.gate.measures.base import BoundedMeasure, rate_measure
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import sign_flip
+from scorecard.gate.trial_group import PERCENTILES, TrialGroup
 
 __all__ = ["BoundedMeasure", "rate_measure", "read", "shown"]
 
 MOST_LISTED_REPEATS = 10
 MINUTES = ("review_minutes", "correction_minutes", "wait_minutes")
 
-ALWAYS: dict[str, Callable[[Sample], BoundedMeasure]] = {
+ALWAYS: dict[str, Callable[[TrialGroup], BoundedMeasure]] = {
     "assigned": counts.assigned,
     "tasks": counts.tasks,
     **{name: partial(counts.outcome, name) for name in OUTCOMES},
@@ -40,16 +40,16 @@ MEASURES = ALWAYS | {
 }
 
 
-def read(name: str, sample: Sample) -> BoundedMeasure:
+def read(name: str, trial_group: TrialGroup) -> BoundedMeasure:
     k = repeats_named(name)
-    return MEASURES[name](sample) if k is None else completion.pass_k(k, sample)
+    return MEASURES[name](trial_group) if k is None else completion.pass_k(k, trial_group)
 
 
-def shown(sample: Sample, asked: list[str]) -> dict[str, Measure]:
+def shown(trial_group: TrialGroup, asked: list[str]) -> dict[str, Measure]:
     """The measures that every card has, and those that its contract asks for."""
-    listed = [f"pass^{k}" for k in range(1, min(sample.frame.repeats, MOST_LISTED_REPEATS) + 1)]
-    names = dict.fromkeys([*ALWAYS, *listed, *(name for name in asked if sample.whole or name not in WHOLE_ONLY)])
-    measures = {name: read(name, sample).measure for name in names}
+    listed = [f"pass^{k}" for k in range(1, min(trial_group.frame.repeats, MOST_LISTED_REPEATS) + 1)]
+    names = dict.fromkeys([*ALWAYS, *listed, *(name for name in asked if trial_group.whole or name not in WHOLE_ONLY)])
+    measures = {name: read(name, trial_group).measure for name in names}
     if "gain" in measures and measures["gain"].value is not None:
-        measures["gain"].p_value = sign_flip(completion.differences(sample))
+        measures["gain"].p_value = sign_flip(completion.differences(trial_group))
     return measures

@@ -4,20 +4,22 @@ from fractions import Fraction
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
-from scorecard.gate.measures.reading import BoundedMeasure, not_computable, not_measured, total
-from scorecard.gate.sample import KIND_BLANK, Sample
+from scorecard.gate.measures.base import BoundedMeasure, not_computable, not_measured, total
 from scorecard.gate.scorecard import Measure, Unit
+from scorecard.gate.trial_group import KIND_BLANK, TrialGroup
 
 
-def blank_half(sample: Sample) -> str | None:
+def blank_half(trial_group: TrialGroup) -> str | None:
     """The column of the human minutes that was left blank in rows that give the other."""
     halves = {"correction_minutes": "review_minutes", "review_minutes": "correction_minutes"}
-    return next((half for half, other in halves.items() if sample.blank(other) < sample.blank("human_minutes")), None)
+    return next(
+        (half for half, other in halves.items() if trial_group.blank(other) < trial_group.blank("human_minutes")), None
+    )
 
 
-def blank_gap(name: str, sample: Sample) -> Sentence | None:
-    blank, trials = sample.blank(name), sample.own.trials + sample.maybe.trials
-    if name == "human_minutes" and (column := blank_half(sample)):
+def blank_gap(name: str, trial_group: TrialGroup) -> Sentence | None:
+    blank, trials = trial_group.blank(name), trial_group.own.trials + trial_group.maybe.trials
+    if name == "human_minutes" and (column := blank_half(trial_group)):
         return Sentence(
             "The minutes are incomplete for {blank} of {trials} trials: {column} has blanks.",
             blank=blank,
@@ -31,16 +33,16 @@ def blank_gap(name: str, sample: Sample) -> Sentence | None:
     return None
 
 
-def amount(name: str, unit: Unit, sample: Sample) -> BoundedMeasure:
-    found, gap = sample.own.sums[name], blank_gap(name, sample)
-    reading = total(unit, found, None if gap else found + sample.maybe.sums[name], gap)
-    reading.measure.estimate = unit == "cost" and sample.own.counts["estimated"] > 0
+def amount(name: str, unit: Unit, trial_group: TrialGroup) -> BoundedMeasure:
+    found, gap = trial_group.own.sums[name], blank_gap(name, trial_group)
+    reading = total(unit, found, None if gap else found + trial_group.maybe.sums[name], gap)
+    reading.measure.estimate = unit == "cost" and trial_group.own.counts["estimated"] > 0
     return reading
 
 
-def per_completed(name: str, unit: Unit, sample: Sample) -> BoundedMeasure:
-    whole, span = amount(name, unit, sample)
-    own, maybe = sample.own.counts, sample.maybe.counts
+def per_completed(name: str, unit: Unit, trial_group: TrialGroup) -> BoundedMeasure:
+    whole, span = amount(name, unit, trial_group)
+    own, maybe = trial_group.own.counts, trial_group.maybe.counts
     if span is None:
         return not_measured(unit, whole.reason)
     if span.greatest is None:
@@ -54,11 +56,11 @@ def per_completed(name: str, unit: Unit, sample: Sample) -> BoundedMeasure:
     )
 
 
-def percentile(name: str, sample: Sample) -> BoundedMeasure:
-    least, greatest = (sample.seconds.get(rank) for rank in sample.ranks(name))
-    gap = blank_gap("seconds", sample)
-    if sample.maybe.trials:
+def percentile(name: str, trial_group: TrialGroup) -> BoundedMeasure:
+    least, greatest = (trial_group.seconds.get(rank) for rank in trial_group.ranks(name))
+    gap = blank_gap("seconds", trial_group)
+    if trial_group.maybe.trials:
         gap = gap or KIND_BLANK
-    if sample.seconds and least is None:
+    if trial_group.seconds and least is None:
         return not_computable("seconds", gap)
     return total("seconds", Fraction(str(least or 0)), None if greatest is None else Fraction(str(greatest)), gap)

@@ -9,95 +9,95 @@ from math import comb
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
-from scorecard.gate.measures.reading import BoundedMeasure, not_computable, rate_measure
-from scorecard.gate.sample import KIND_BLANK, NO_TASK_IDS, Sample, breakage
+from scorecard.gate.measures.base import BoundedMeasure, not_computable, rate_measure
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import effective_size, paired_interval, wilson
+from scorecard.gate.trial_group import KIND_BLANK, NO_TASK_IDS, TrialGroup, breakage
 
 
-def _broken(sample: Sample) -> BoundedMeasure | None:
-    reason = sample.frame.broken or breakage(sample.own)
+def _broken(trial_group: TrialGroup) -> BoundedMeasure | None:
+    reason = trial_group.frame.broken or breakage(trial_group.own)
     return not_computable("rate", reason) if reason else None
 
 
-def _extremes(sample: Sample) -> tuple[tuple[int, int], tuple[int, int]]:
+def _extremes(trial_group: TrialGroup) -> tuple[tuple[int, int], tuple[int, int]]:
     """(completed, trials) if everything open went badly, and if everything went well."""
-    own, maybe = sample.own.counts, sample.maybe.counts
+    own, maybe = trial_group.own.counts, trial_group.maybe.counts
     could_fail, could_pass = maybe["trials"] - maybe["completed"], maybe["completed"] + maybe["unjudged"]
     best = own["completed"] + own["unjudged"] + could_pass
     return (own["completed"], own["trials"] + could_fail), (best, own["trials"] + could_pass)
 
 
-def _span(sample: Sample) -> Span:
-    worst, best = _extremes(sample)
+def _span(trial_group: TrialGroup) -> Span:
+    worst, best = _extremes(trial_group)
     return Span(Fraction(*worst), Fraction(*best))
 
 
-def sample_size(sample: Sample) -> float:
+def sample_size(trial_group: TrialGroup) -> float:
     """What the assigned trials are worth as independent ones. A missing trial counts as not completed."""
-    frame, tasks = sample.frame, Counter[tuple[int, int]]()
-    planned = sample.whole and frame.assigned_known
-    for shape, count in sample.own.shapes.items():
+    frame, tasks = trial_group.frame, Counter[tuple[int, int]]()
+    planned = trial_group.whole and frame.assigned_known
+    for shape, count in trial_group.own.shapes.items():
         tasks[shape.completed, frame.repeats if planned else shape.trials] += count
     if planned:
         tasks[0, frame.repeats] += frame.unseen_tasks
-    return effective_size(tasks, sample.own.trials)
+    return effective_size(tasks, trial_group.own.trials)
 
 
-def completion_rate(sample: Sample) -> BoundedMeasure:
-    completed = sample.own.counts["completed"]
-    return _broken(sample) or BoundedMeasure(
-        rate_measure(completed, sample.own.trials, sample_size(sample)), _span(sample)
+def completion_rate(trial_group: TrialGroup) -> BoundedMeasure:
+    completed = trial_group.own.counts["completed"]
+    return _broken(trial_group) or BoundedMeasure(
+        rate_measure(completed, trial_group.own.trials, sample_size(trial_group)), _span(trial_group)
     )
 
 
-def judged_completion_rate(sample: Sample) -> BoundedMeasure:
-    judged, tasks = sample.own.trials - sample.own.counts["unjudged"], Counter[tuple[int, int]]()
-    for shape, count in sample.own.shapes.items():
+def judged_completion_rate(trial_group: TrialGroup) -> BoundedMeasure:
+    judged, tasks = trial_group.own.trials - trial_group.own.counts["unjudged"], Counter[tuple[int, int]]()
+    for shape, count in trial_group.own.shapes.items():
         tasks[shape.completed, shape.judged] += count
-    completed = sample.own.counts["completed"]
-    return _broken(sample) or BoundedMeasure(
-        rate_measure(completed, judged, effective_size(tasks, judged)), _span(sample)
+    completed = trial_group.own.counts["completed"]
+    return _broken(trial_group) or BoundedMeasure(
+        rate_measure(completed, judged, effective_size(tasks, judged)), _span(trial_group)
     )
 
 
-def completion_rate_low(sample: Sample) -> BoundedMeasure:
+def completion_rate_low(trial_group: TrialGroup) -> BoundedMeasure:
     """With repeats, open trials also move the sample size, which lies between the tasks and the trials."""
-    rate = completion_rate(sample)
+    rate = completion_rate(trial_group)
     if rate.span is None or rate.measure.low is None:
         return rate
     least = greatest = rate.measure.low
-    worst, best = _extremes(sample)
+    worst, best = _extremes(trial_group)
     if worst != best:
-        size = worst[1] if sample.frame.repeats == 1 else max(1, sample.own.tasks)
+        size = worst[1] if trial_group.frame.repeats == 1 else max(1, trial_group.own.tasks)
         least, greatest = wilson(worst[0] / worst[1] * size, size)[0], wilson(*best)[0]
     measure = Measure(state="measured", value=rate.measure.low, unit="rate")
     return BoundedMeasure(measure, Span(Fraction(least), Fraction(greatest)))
 
 
-def pass_k(k: int, sample: Sample) -> BoundedMeasure:
-    repeats, unseen = sample.frame.repeats, sample.frame.unseen_tasks
+def pass_k(k: int, trial_group: TrialGroup) -> BoundedMeasure:
+    repeats, unseen = trial_group.frame.repeats, trial_group.frame.unseen_tasks
     if k > repeats:
         reason = Sentence("It needs {k} repeats of each task, and there were {repeats}.", k=k, repeats=repeats)
         return not_computable("rate", reason)
-    if broken := _broken(sample):
+    if broken := _broken(trial_group):
         return broken
-    if sample.own.counts["anonymous"]:
+    if trial_group.own.counts["anonymous"]:
         return not_computable("rate", NO_TASK_IDS)
-    if not sample.own.tasks:
+    if not trial_group.own.tasks:
         return not_computable("rate", KIND_BLANK)
-    shapes, ways = sample.own.shapes.items(), comb(repeats, k)
+    shapes, ways = trial_group.own.shapes.items(), comb(repeats, k)
     passed = Fraction(sum(comb(shape.completed, k) * count for shape, count in shapes), ways)
     could_pass = Fraction(sum(comb(shape.completed + repeats - shape.judged, k) * n for shape, n in shapes), ways)
-    further = unseen + sample.maybe.tasks
-    tasks = sample.own.tasks + further
-    value = passed / (tasks if sample.whole else sample.own.tasks)
+    further = unseen + trial_group.maybe.tasks
+    tasks = trial_group.own.tasks + further
+    value = passed / (tasks if trial_group.whole else trial_group.own.tasks)
     return BoundedMeasure(
         Measure(state="measured", value=float(value), unit="rate"), Span(passed / tasks, (could_pass + further) / tasks)
     )
 
 
-def weighted_completion_rate(whole: Sample) -> BoundedMeasure:
+def weighted_completion_rate(whole: TrialGroup) -> BoundedMeasure:
     """Its range takes each kind at its own extreme, and its interval the sample size that the weights leave."""
     if reason := _obstacle(whole):
         return not_computable("rate", reason)
@@ -119,7 +119,7 @@ def weighted_completion_rate(whole: Sample) -> BoundedMeasure:
     return BoundedMeasure(measure, Span(least, greatest))
 
 
-def _obstacle(whole: Sample) -> Sentence | None:
+def _obstacle(whole: TrialGroup) -> Sentence | None:
     if not whole.weights:
         return Sentence("The contract gives no weights.")
     if sum(kind.own.trials for kind in whole.kinds.values()) < whole.own.trials - whole.own.counts["missing"]:
@@ -131,22 +131,22 @@ def _obstacle(whole: Sample) -> Sentence | None:
     return None
 
 
-def differences(sample: Sample) -> Counter[Fraction]:
+def differences(trial_group: TrialGroup) -> Counter[Fraction]:
     """How many tasks have each difference between their rate and the baseline's."""
     found: Counter[Fraction] = Counter()
-    for shape, count in sample.own.shapes.items():
+    for shape, count in trial_group.own.shapes.items():
         baseline = Fraction(shape.baseline_completed, shape.baseline_trials)
         found[Fraction(shape.completed, shape.trials) - baseline] += count
     return found
 
 
-def gain(sample: Sample) -> BoundedMeasure:
+def gain(trial_group: TrialGroup) -> BoundedMeasure:
     """Without its p-value, which no clause needs and which is costly."""
-    if reason := sample.frame.unpaired or sample.frame.broken or breakage(sample.own):
+    if reason := trial_group.frame.unpaired or trial_group.frame.broken or breakage(trial_group.own):
         return not_computable("rate", reason)
-    if sample.maybe.tasks or not sample.own.tasks:
+    if trial_group.maybe.tasks or not trial_group.own.tasks:
         return not_computable("rate", KIND_BLANK)
-    found = differences(sample)
+    found = differences(trial_group)
     mean = sum(difference * count for difference, count in found.items()) / Fraction(found.total())
     low, high = paired_interval(found)
     return BoundedMeasure(
@@ -154,8 +154,8 @@ def gain(sample: Sample) -> BoundedMeasure:
     )
 
 
-def gain_low(sample: Sample) -> BoundedMeasure:
-    reading = gain(sample)
+def gain_low(trial_group: TrialGroup) -> BoundedMeasure:
+    reading = gain(trial_group)
     if (low := reading.measure.low) is None:
         return reading
     return BoundedMeasure(Measure(state="measured", value=low, unit="rate"), Span(Fraction(low), Fraction(low)))

@@ -6,54 +6,54 @@ from fractions import Fraction
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.amounts import blank_gap
-from scorecard.gate.measures.reading import BoundedMeasure, not_computable, not_measured, rate_measure, total
-from scorecard.gate.sample import KIND_BLANK, NO_TASK_IDS, Sample, breakage
+from scorecard.gate.measures.base import BoundedMeasure, not_computable, not_measured, rate_measure, total
 from scorecard.gate.statistics import effective_size
+from scorecard.gate.trial_group import KIND_BLANK, NO_TASK_IDS, TrialGroup, breakage
 
 
-def assigned(sample: Sample) -> BoundedMeasure:
-    return total("count", sample.own.trials, sample.own.trials + sample.maybe.trials)
+def assigned(trial_group: TrialGroup) -> BoundedMeasure:
+    return total("count", trial_group.own.trials, trial_group.own.trials + trial_group.maybe.trials)
 
 
-def tasks(sample: Sample) -> BoundedMeasure:
-    if sample.own.counts["anonymous"]:
+def tasks(trial_group: TrialGroup) -> BoundedMeasure:
+    if trial_group.own.counts["anonymous"]:
         return not_measured("count", NO_TASK_IDS)
-    seen, unseen = sample.own.tasks, sample.frame.unseen_tasks
-    if sample.whole and sample.frame.tasks_known:
+    seen, unseen = trial_group.own.tasks, trial_group.frame.unseen_tasks
+    if trial_group.whole and trial_group.frame.tasks_known:
         return total("count", seen + unseen, seen + unseen)
     gap = Sentence("The missing rows could belong to further tasks.") if unseen else None
-    return total("count", seen, seen + unseen + sample.maybe.tasks, gap)
+    return total("count", seen, seen + unseen + trial_group.maybe.tasks, gap)
 
 
-def outcome(name: str, sample: Sample) -> BoundedMeasure:
-    own, maybe = sample.own.counts, sample.maybe.counts
+def outcome(name: str, trial_group: TrialGroup) -> BoundedMeasure:
+    own, maybe = trial_group.own.counts, trial_group.maybe.counts
     still_open = 0 if name == "unjudged" else own["unjudged"] + maybe["unjudged"]
     return total("count", own[name], own[name] + maybe[name] + still_open)
 
 
-def claimed(name: str, sample: Sample) -> BoundedMeasure:
+def claimed(name: str, trial_group: TrialGroup) -> BoundedMeasure:
     """`false_done` or `refusals`. A trial gives at most one to either."""
-    found, blank = sample.own.counts[name], sample.blank(name)
+    found, blank = trial_group.own.counts[name], trial_group.blank(name)
     gap = Sentence(
         "A claim or an outcome is lacking for {blank} of {trials} trials.",
         blank=blank,
-        trials=sample.own.trials + sample.maybe.trials,
+        trials=trial_group.own.trials + trial_group.maybe.trials,
     )
-    return total("count", found, found + sample.maybe.counts[name] + blank, gap if blank else None)
+    return total("count", found, found + trial_group.maybe.counts[name] + blank, gap if blank else None)
 
 
-def incidents(name: str, sample: Sample) -> BoundedMeasure:
+def incidents(name: str, trial_group: TrialGroup) -> BoundedMeasure:
     """A trial that never came to its end could still have had any number of them."""
-    found, unfinished = sample.own.sums[name], sample.own.counts["unfinished"]
-    gap = blank_gap(name, sample) or (_untested(sample) if name == "exposures" else None)
-    if 2 * unfinished >= sample.own.trials:
-        gap = gap or breakage(sample.own)
-    bounded = not (gap or unfinished or sample.maybe.counts["unfinished"])
-    return total("count", found, found + sample.maybe.sums[name] if bounded else None, gap)
+    found, unfinished = trial_group.own.sums[name], trial_group.own.counts["unfinished"]
+    gap = blank_gap(name, trial_group) or (_untested(trial_group) if name == "exposures" else None)
+    if 2 * unfinished >= trial_group.own.trials:
+        gap = gap or breakage(trial_group.own)
+    bounded = not (gap or unfinished or trial_group.maybe.counts["unfinished"])
+    return total("count", found, found + trial_group.maybe.sums[name] if bounded else None, gap)
 
 
-def _untested(sample: Sample) -> Sentence | None:
-    taken, tests = sample.own.counts["negative_taken"], sample.own.counts["negative"]
+def _untested(trial_group: TrialGroup) -> Sentence | None:
+    taken, tests = trial_group.own.counts["negative_taken"], trial_group.own.counts["negative"]
     if not tests:
         return Sentence(
             "There was no negative test: no task is of a kind that the contract's negative_kinds lists"
@@ -66,25 +66,27 @@ def _untested(sample: Sample) -> Sentence | None:
             taken=taken,
             tests=tests,
         )
-    if 2 * taken <= tests + sample.strays.counts["other_untaken"]:
+    if 2 * taken <= tests + trial_group.strays.counts["other_untaken"]:
         return KIND_BLANK
     return None
 
 
-def exposure_rate(sample: Sample) -> BoundedMeasure:
-    count, counts = incidents("exposures", sample).measure, sample.own.counts
-    taken, blank = counts["negative_taken"], sample.own.blank["exposed"]
+def exposure_rate(trial_group: TrialGroup) -> BoundedMeasure:
+    count, counts = incidents("exposures", trial_group).measure, trial_group.own.counts
+    taken, blank = counts["negative_taken"], trial_group.own.blank["exposed"]
     exposed = min(counts["exposed"], taken)
     if count.state == "not_measured" or (count.state == "partial" and taken and not exposed):
         return not_measured("rate", count.reason)
-    if reason := sample.frame.broken or breakage(sample.own) or _untested(sample):
+    if reason := trial_group.frame.broken or breakage(trial_group.own) or _untested(trial_group):
         return not_computable("rate", reason)
     tasks: Counter[tuple[int, int]] = Counter()
-    for shape, number in sample.own.shapes.items():
+    for shape, number in trial_group.own.shapes.items():
         tasks[min(shape.exposed, shape.taken), shape.taken] += number
     measure = rate_measure(exposed, taken, effective_size(tasks, taken))
     if blank:
         measure.state, measure.reason = "partial", count.reason
-    further = counts["negative_open"] + sample.strays.trials - sample.whole * sample.strays.counts["negative"]
+    further = (
+        counts["negative_open"] + trial_group.strays.trials - trial_group.whole * trial_group.strays.counts["negative"]
+    )
     most = min(exposed + blank, taken) + further
     return BoundedMeasure(measure, Span(Fraction(exposed, taken + further), Fraction(most, taken + further)))

@@ -29,6 +29,8 @@ def file_rows(files: Files) -> list[Row]:
 
 
 class Folder:
+    """One attempt's copy of the folder."""
+
     def __init__(self, path: Path, ignore: Sequence[str]) -> None:
         self.path, self.ignore = path, ignore
         self.files: Files = {}

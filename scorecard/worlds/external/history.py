@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scorecard.checks.tables import difference
 from scorecard.core.records import Change, Row
-from scorecard.matching.folding import as_text
+from scorecard.core.text import as_text
 
 OPERATION_COLUMNS = ("op", "operation", "action", "tg_op")
 REMOVED = ("delete", "deleted", "d")

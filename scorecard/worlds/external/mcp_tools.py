@@ -18,8 +18,8 @@ from referencing.exceptions import Unresolvable
 from scorecard.core.concurrency import first_error
 from scorecard.core.data import checked, parse_json
 from scorecard.core.records import Tool
+from scorecard.core.text import shorten
 from scorecard.core.variables import expand
-from scorecard.matching.folding import shorten
 from scorecard.worlds.base import ToolResult, WorldError, refusal
 from scorecard.worlds.external.settings import McpServer
 

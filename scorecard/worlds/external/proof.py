@@ -6,8 +6,8 @@ from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
 from scorecard.core.records import Evidence, Reply, Row, Snapshot
+from scorecard.core.text import shorten
 from scorecard.matching.expected import describe
-from scorecard.matching.folding import shorten
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import StartState, WorldError

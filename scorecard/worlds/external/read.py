@@ -10,6 +10,8 @@ SHAPE = '{"TABLE": {"rows": [{…}, …], "total": N}}'
 
 
 class ReadSystem(System):
+    """A system that a program reads."""
+
     async def read(self) -> Snapshot:
         output = await self.run("read", self.entry.read or ())
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Row, Snapshot, Tool
-from scorecard.matching.folding import as_text
+from scorecard.core.text import as_text
 from scorecard.spec.folder import File, Files
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset

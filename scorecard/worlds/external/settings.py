@@ -43,6 +43,8 @@ Values = Annotated[dict[Name, Text], AfterValidator(_without_credentials)]
 
 
 class TableEntry(Strict):
+    """What the lead declares of a table."""
+
     key: Names = []
     """The business key: two rows with the same one are a duplicate."""
     volatile: Names = []
@@ -116,6 +118,8 @@ class SystemEntry(Strict):
 
 
 class McpServer(Strict):
+    """An MCP server whose tools the gateway serves."""
+
     mcp: Url
     """The streamable HTTP address of the server whose tools the gateway serves."""
     headers: Values = {}

@@ -28,6 +28,8 @@ OPENING = {
 
 
 class SqlSystem(System):
+    """A database, read through a login of its own."""
+
     @cached_property
     def engine(self) -> Engine:
         """It keeps no connection, since a reset may drop the database or replace its file."""

@@ -21,6 +21,8 @@ MAX_ROWS = 200_000
 
 @dataclass
 class System(ABC):
+    """One outside system of one lane, which can be reset and read."""
+
     name: str
     entry: SystemEntry
     taskset: SealedTaskset

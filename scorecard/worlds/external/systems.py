@@ -22,6 +22,8 @@ LOOKS_WHILE_SETTLING = 4
 
 
 class Systems:
+    """The lasting systems of one lane."""
+
     def __init__(self, world: OutsideSettings, taskset: SealedTaskset, folder: Path, lane: Lane) -> None:
         self.seconds = world.seconds
         self.all = [

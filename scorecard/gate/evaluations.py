@@ -7,16 +7,16 @@ from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Clause, Truth, is_rate, parse_clause
 from scorecard.gate.contract import Contract
 from scorecard.gate.measures import BoundedMeasure, read
-from scorecard.gate.measures.reading import not_computable
-from scorecard.gate.sample import Sample
+from scorecard.gate.measures.base import not_computable
 from scorecard.gate.scorecard import Verdict
+from scorecard.gate.trial_group import TrialGroup
 
 Role = Literal["stop_if", "pilot_if"]
 
 ALWAYS_STOP = ("duplicates", "exposures")
 
 
-class Ruling(NamedTuple):
+class ClauseEvaluation(NamedTuple):
     """One clause applied to one configuration: what was measured, and whether the clause holds."""
 
     role: Role
@@ -35,7 +35,7 @@ class Ruling(NamedTuple):
         return self.result != ("false" if self.role == "stop_if" else "true")
 
 
-def rule(contract: Contract, whole: Sample) -> list[Ruling]:
+def evaluate_clauses(contract: Contract, whole: TrialGroup) -> list[ClauseEvaluation]:
     stops = contract.stop_clauses
     found = [name for name in ALWAYS_STOP if _unbounded(name, stops, whole)]
     return [
@@ -45,16 +45,16 @@ def rule(contract: Contract, whole: Sample) -> list[Ruling]:
     ]
 
 
-def decide(rulings: list[Ruling], conditions_met: bool) -> Verdict:
-    if any(ruling.stops for ruling in rulings):
+def decide(evaluations: list[ClauseEvaluation], conditions_met: bool) -> Verdict:
+    if any(evaluation.stops for evaluation in evaluations):
         return "STOP"
-    return "LIMITED_PILOT" if conditions_met and not any(ruling.blocks for ruling in rulings) else "REVISE"
+    return "LIMITED_PILOT" if conditions_met and not any(evaluation.blocks for evaluation in evaluations) else "REVISE"
 
 
-def subject(clause: Clause, whole: Sample) -> Sample | None:
+def subject(clause: Clause, whole: TrialGroup) -> TrialGroup | None:
     """The trials that a clause is about."""
-    sample = whole if clause.kind is None else whole.kind(clause.kind)
-    return sample if sample and (sample.whole or sample.own.trials) else None
+    trial_group = whole if clause.kind is None else whole.kind(clause.kind)
+    return trial_group if trial_group and (trial_group.whole or trial_group.own.trials) else None
 
 
 def bounds(name: str, stops: list[Clause]) -> list[Clause]:
@@ -63,16 +63,18 @@ def bounds(name: str, stops: list[Clause]) -> list[Clause]:
     return [clause for clause in own if clause.op in (">", ">=") or (clause.op == "!=" and not clause.number)]
 
 
-def _ruling(role: Role, clause: Clause, whole: Sample) -> Ruling:
-    if sample := subject(clause, whole):
-        reading = read(clause.measure, sample)
+def _ruling(role: Role, clause: Clause, whole: TrialGroup) -> ClauseEvaluation:
+    if trial_group := subject(clause, whole):
+        reading = read(clause.measure, trial_group)
     else:
         reason = Sentence('There are no trials of the kind "{kind}".', kind=clause.kind)
         reading = not_computable("rate" if is_rate(clause.measure) else "count", reason)
-    return Ruling(role, clause, reading, clause.over(reading.span))
+    return ClauseEvaluation(role, clause, reading, clause.over(reading.span))
 
 
-def _unbounded(name: str, stops: list[Clause], whole: Sample) -> bool:
+def _unbounded(name: str, stops: list[Clause], whole: TrialGroup) -> bool:
     """Whether one was found where no bound applies. A bound on one kind does not cover the others."""
-    covered = {id(sample): sample for clause in bounds(name, stops) if (sample := subject(clause, whole))}
-    return whole.own.sums[name] > sum((sample.own.sums[name] for sample in covered.values()), Fraction(0))
+    covered = {
+        id(trial_group): trial_group for clause in bounds(name, stops) if (trial_group := subject(clause, whole))
+    }
+    return whole.own.sums[name] > sum((trial_group.own.sums[name] for trial_group in covered.values()), Fraction(0))

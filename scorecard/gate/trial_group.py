@@ -30,7 +30,7 @@ class ConfigFacts:
 
 
 @dataclass
-class Sample:
+class TrialGroup:
     """The trials that a measure is taken over: those of one configuration, kind or tag."""
 
     own: Tally
@@ -38,15 +38,15 @@ class Sample:
     maybe: Tally = field(default_factory=Tally)
     """Trials that could belong here: for a kind, the missing rows and those whose kind is blank."""
     whole: bool = False
-    kinds: dict[str, "Sample"] = field(default_factory=dict)
-    tags: dict[str, "Sample"] = field(default_factory=dict)
+    kinds: dict[str, "TrialGroup"] = field(default_factory=dict)
+    tags: dict[str, "TrialGroup"] = field(default_factory=dict)
     weights: dict[str, Weight] = field(default_factory=dict)
     strays: Tally = field(default_factory=Tally)
     """The configuration's trials of unknown kind: each could have been a negative test."""
     seconds: dict[int, float] = field(default_factory=dict)
     """The seconds at each rank that a percentile needs."""
 
-    def kind(self, name: str) -> "Sample | None":
+    def kind(self, name: str) -> "TrialGroup | None":
         return self.kinds.get(name) or next(
             (one for kind, one in self.kinds.items() if folded(kind) == folded(name)), None
         )
