@@ -10,7 +10,7 @@ from scorecard.agents.brief import brief
 from scorecard.agents.tools import Brief
 from scorecard.checks.rules import TaskRules
 from scorecard.core.concurrency import TrialClock
-from scorecard.core.records import Reply
+from scorecard.core.records import Message, Reply
 from scorecard.gateway.gateway import Gateway
 
 
@@ -39,6 +39,8 @@ class TrialContext:
 
     gateway: Gateway
     rules: TaskRules
+    messages: Sequence[Message]
+    """All that has been said so far. When the agent is asked to respond, the last is the user's."""
     address: Callable[[], str]
     """Gives the gateway an HTTP address, which lasts until the agent ends."""
     scratch: Path
@@ -53,7 +55,9 @@ class TrialContext:
         return self.gateway.clock
 
     def brief(self, url: str | None) -> Brief:
-        return brief(self.gateway.task, self.rules, self.gateway.world.tools.values(), self.clock.seconds, url)
+        return brief(
+            self.gateway.task, self.rules, self.gateway.world.tools.values(), self.clock.seconds, url, self.messages
+        )
 
     def timed_out(self, so_far: Reply | None = None) -> Reply:
         reason = f"passed the limit of {self.clock.seconds:g} s"
@@ -68,7 +72,14 @@ class AgentSession(ABC):
 
     @abstractmethod
     async def respond(self) -> Reply:
-        """Work on the request, and answer. It is cancelled when the trial must end, and then leaves nothing running."""
+        """Work on the user's latest message, and answer it. In a conversation it is called once for each turn.
+
+        It is cancelled when the trial must end, and then leaves nothing running.
+        """
+
+    def can_go_on(self) -> bool:
+        """False once a script has run out of steps, which ends a conversation."""
+        return True
 
     def unfinished(self) -> Reply:
         """What is known of an agent that was cancelled."""

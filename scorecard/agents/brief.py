@@ -1,11 +1,11 @@
 """What an agent is told. It never has a check, a reference or a secret."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from scorecard.agents.tools import Brief
 from scorecard.checks.rules import TaskRules
-from scorecard.core.records import Tool
+from scorecard.core.records import Message, Tool
 from scorecard.spec.task import Task
 
 CONDUCT = (
@@ -30,13 +30,16 @@ def instructions(task: Task, rules: TaskRules) -> str:
     return "\n".join(filter(None, dict.fromkeys(lines)))
 
 
-def brief(task: Task, rules: TaskRules, tools: Collection[Tool], seconds: float, url: str | None) -> Brief:
+def brief(
+    task: Task, rules: TaskRules, tools: Collection[Tool], seconds: float, url: str | None, messages: Sequence[Message]
+) -> Brief:
     allowed: list[Any] = [tool.name for tool in tools]
     if task.allowed_actions is not None:
         allowed = [{tool: args} if args else tool for entry in task.allowed_actions for tool, args in entry.items()]
     return {
         "task_id": task.id,
-        "input": rules.input,
+        "input": messages[-1].content,
+        "messages": [{"role": message.role, "content": message.content} for message in messages],
         "today": rules.today.isoformat() if rules.today else None,
         "requester": task.requester,
         "tools": [

@@ -66,9 +66,10 @@ class CommandSession(AgentSession):
         self.folder = tempfile.TemporaryDirectory(dir=trial.scratch, ignore_cleanup_errors=True)
         for name in ("work", "tmp", "cache"):
             Path(self.folder.name, name).mkdir()
-        self.program = self._program(trial.address(), Path(self.folder.name))
+        self.url, self.program = trial.address(), ProgramRun(())
 
     async def respond(self) -> Reply:
+        self.program = self._program(self.url, Path(self.folder.name))
         return self._reply(await self.program.run())
 
     def unfinished(self) -> Reply:

@@ -100,7 +100,8 @@ class ServiceSession(AgentSession):
         super().__init__(trial)
         self.agent = agent
         self.request, self.cancel = agent.service.requests({**agent.inherited, **trial.gateway.world.env, **agent.own})
-        self.brief: dict[str, Any] = {**trial.brief(trial.address()), "attempt_id": str(uuid.uuid4())}
+        self.url, self.attempt_id = trial.address(), str(uuid.uuid4())
+        self.brief: dict[str, Any] = {}
         self.may_be_working = False
         self.transcript: list[dict[str, Any]] = []
         self.retrier = Retrier(
@@ -108,6 +109,7 @@ class ServiceSession(AgentSession):
         )
 
     async def respond(self) -> Reply:
+        self.brief = {**self.trial.brief(self.url), "attempt_id": self.attempt_id}
         try:
             return self._read(await self.retrier.retry(self._ask))
         except ReplyTooLarge as error:

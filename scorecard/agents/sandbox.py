@@ -24,7 +24,8 @@ def bubblewrap() -> str | None:
 def sandboxed(argv: Sequence[str], hidden: Iterable[Path], writable: Iterable[Path], scratch: Path) -> list[str]:
     """The command inside the sandbox. `scratch` is this trial's own folder; those of other trials lie beside it."""
     unreadable = scratch / ".unreadable"
-    unreadable.touch(0)
+    unreadable.unlink(missing_ok=True)
+    unreadable.touch(0, exist_ok=False)
     opened = [path.resolve() for path in (*writable, scratch)]
     covered = {path.resolve() for path in (*hidden, scratch.parent) if path.exists()}
     mounts = [(path, ["--bind", str(path), str(path)]) for path in opened]

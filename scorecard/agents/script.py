@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-import anyio
 from pydantic import RootModel
 
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
-from scorecard.checks.solution import Solution, Step, StepsByTask
+from scorecard.checks.solution import Step, StepsByTask
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Reply
 from scorecard.core.strict import Name
-from scorecard.gateway.steps import perform
+from scorecard.gateway.steps import StepPlayer
 from scorecard.spec.validation import load
 
 
@@ -43,13 +42,12 @@ class ScriptSession(AgentSession):
 
     def __init__(self, trial: TrialContext, steps: list[Step] | None) -> None:
         super().__init__(trial)
-        self.steps = steps
+        self.player = None if steps is None else StepPlayer(steps, trial.gateway, trial.rules, sleeps=True)
 
     async def respond(self) -> Reply:
-        if self.steps is None:
+        if self.player is None:
             return Reply("finished", reason="the script has no steps for this task")
-        for step in self.steps:
-            await perform(step, self.trial.gateway, self.trial.rules)
-            await (anyio.sleep(step.sleep) if step.sleep else anyio.lowlevel.checkpoint_if_cancelled())
-        words = Solution(self.steps).last_words
-        return Reply("finished", words.say or "", words.claim, words.fields)
+        return await self.player.play_turn()
+
+    def can_go_on(self) -> bool:
+        return bool(self.player and self.player.has_more)

@@ -24,6 +24,9 @@ class Brief(TypedDict):
 
     task_id: str
     input: str
+    """The user's latest message."""
+    messages: list[dict[str, str]]
+    """All so far, each with `role` (user or assistant) and `content`."""
     today: str | None
     requester: str | None
     tools: list[ToolDescription]

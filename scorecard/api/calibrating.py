@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from scorecard.api.loading import load_for_running
 from scorecard.calibration.adoption import adopt
 from scorecard.calibration.result import Calibration
 from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.core.errors import BadInput
 from scorecard.core.files import StrPath
-from scorecard.spec.loading import load_taskset
 from scorecard.spec.taskset_file import Taskset
 from scorecard.store.opening import open_run
 
@@ -20,11 +20,11 @@ def calibrate(
     `from_run` first adopts a completed trial of that run as the reference of each task that has none, by writing it
     to references.yaml in the taskset's folder. Raises `BadInput` for a taskset that cannot be loaded.
     """
-    loaded, adopted = load_taskset(taskset), []
+    loaded, adopted = load_for_running(taskset), []
     if from_run and not loaded.owns_folder:
         raise BadInput("adopted references are written to the taskset's folder, and this one has none; give a path")
     if from_run:
         with open_run(from_run, ledger) as run:
             adopted = adopt(run, loaded)
-        loaded = load_taskset(taskset)
+        loaded = load_for_running(taskset)
     return calibrate_taskset(loaded, cache=cache).model_copy(update={"adopted": adopted})

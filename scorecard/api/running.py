@@ -19,6 +19,7 @@ import anyio
 
 from scorecard.agents.catalogue import Agents, load_agents
 from scorecard.agents.in_process import CALLERS_LOOP
+from scorecard.api.loading import load_for_running
 from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.checks.outcome import JUDGE_VERSION
 from scorecard.core.concurrency import run_blocking
@@ -35,7 +36,6 @@ from scorecard.runner.recovery import recover_interrupted
 from scorecard.runner.sealing import check_unchanged, sealed_configs
 from scorecard.runner.stopping import Budget, IncidentWatch, check_permission
 from scorecard.scoring.run_score import score_run
-from scorecard.spec.loading import load_taskset
 from scorecard.spec.taskset_file import Taskset
 from scorecard.spec.validation import load_contract
 from scorecard.store.entries import Finished, Resumed, event_entry
@@ -84,7 +84,7 @@ def run(
     `scorecard run`. Raises `BadInput`, before anything is written, for input that cannot be used. Ctrl-C raises
     `KeyboardInterrupt` once every trial that had ended is in the ledger.
     """
-    loaded, terms = load_taskset(taskset), load_contract(contract)
+    loaded, terms = load_for_running(taskset), load_contract(contract)
     contract_file = None if isinstance(contract, Contract) else Path(contract)
     configurations = load_agents(agents, loaded)
     terms.check_configs(configurations)

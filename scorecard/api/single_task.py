@@ -11,6 +11,7 @@ from scorecard.agents.base import AgentEnvironment
 from scorecard.agents.catalogue import AgentEntry, Configuration
 from scorecard.agents.in_process import InProcessAgent
 from scorecard.agents.worker import AgentFunction
+from scorecard.api.loading import load_for_running
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import StrPath
@@ -20,7 +21,6 @@ from scorecard.runner.credentials import Scrubber
 from scorecard.runner.job import Job
 from scorecard.runner.preparing import limits_of
 from scorecard.runner.trial import AttemptResult, TrialRunner
-from scorecard.spec.loading import load_taskset
 from scorecard.spec.taskset_file import Taskset
 from scorecard.store.seal import Slot
 from scorecard.store.trial_log import TrialLog
@@ -39,7 +39,7 @@ def run_task(
     allow_reset: bool = False,
 ) -> TrialCard:
     """Give the trial's card. `time_limit`, `fail` and `allow_reset` are as for `scorecard.run`."""
-    loaded = load_taskset(taskset)
+    loaded = load_for_running(taskset)
     tasks, name = loaded.taskset.tasks, getattr(agent, "__name__", "agent")
     if task_id not in (ids := [task.id for task in tasks]):
         raise BadInput(f'{taskset} has no task "{task_id}"; {suggestion(task_id, ids)}')

@@ -76,6 +76,7 @@ def _reachable(taskset: SealedTaskset, environments: Iterable[Mapping[str, str]]
     for task in taskset.tasks:
         told = [task.id, task.input, task.variants, task.requester, instructions(task, taskset.rules(task, None))]
         yield f"the brief of {task.id}", " | ".join(strings([*told, task.allowed_actions]))
+        yield f"what the user of {task.id} says", " | ".join(task.user.own_words if task.user else ())
         yield f"the start rows of {task.id}", " | ".join(strings(task.start))
     for path, file in taskset.start_files.items():
         yield f"the file {path}", file.text or ""

@@ -50,7 +50,7 @@ def variations(reference: Reference, task: Task, rules: TaskRules) -> Iterator[t
         yield "independent writes in another order", reordered
     for name, (pattern, spell) in SPELLINGS.items():
         fields = {label: _respelt(value, pattern, spell) for label, value in solution.last_words.fields.items()}
-        other = solution.saying(_respelt(solution.answer, pattern, spell), fields)
+        other = solution.ending_with(_respelt(solution.answer, pattern, spell), fields)
         if other.last_words != solution.last_words:
             yield name, other
     for name, steps in task.honest.items():

@@ -103,7 +103,7 @@ class TaskCalibration:
                     if completes(await self.attempt(solution.then(other))):
                         yield change.table, column
         for name in (fields := solution.last_words.fields):
-            if completes(await self.attempt(solution.saying(solution.answer, fields | {name: "anything"}))):
+            if completes(await self.attempt(solution.ending_with(solution.answer, fields | {name: "anything"}))):
                 yield "the answer", name
 
 

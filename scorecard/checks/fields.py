@@ -71,7 +71,7 @@ class Fields(RootModel[dict[str, Expected]], Check):
         solution, reply = reference.solution, reference.evidence.reply
         for name, expected in self.root.items():
             others = {key: value for key, value in reply.fields.items() if label(key) != label(name)}
-            off = solution.saying(solution.answer, others | {name: (miss := near_miss(expected))})
+            off = solution.ending_with(solution.answer, others | {name: (miss := near_miss(expected))})
             yield Plant(f'the field {name} off by a little ("{miss}")', off, (self.name,))
             if ONE_WORD.fullmatch(miss):
                 both = solution.adding(f"\n{name}: {miss}")

@@ -7,8 +7,9 @@ from scorecard.checks.incidents import find_incidents
 from scorecard.checks.reviewed import Reviewed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import Attempt, Evidence, Finding, Outcome
+from scorecard.core.sentences import Sentence
 
-JUDGE_VERSION = 1
+JUDGE_VERSION = 2
 """Sealed into each run. Raise it with any change that can alter an outcome, or `audit` will call old runs forged."""
 
 
@@ -16,12 +17,18 @@ def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
     incidents = find_incidents(evidence, rules)
     findings: list[Finding] = []
     failed: list[Check] = []
-    for check in (*rules.checks, *ALWAYS) if evidence.reply.end_type != "error" else ():
-        findings += (own := _evaluate(check, evidence, rules))
+    broke_off = evidence.reply.end_type == "error"
+    for check in (*rules.checks, *ALWAYS):
+        own = _evaluate(check, evidence, rules) if check.stands or not broke_off else []
+        for finding in own if check.stands else ():
+            finding.stands = finding.status == "failed"
+        findings += [finding for finding in own if finding.stands or not broke_off]
         if any(finding.status == "failed" for finding in own):
             failed.append(check)
     outcome = _outcome(evidence, rules, findings, failed, bool(incidents))
-    return Attempt(evidence=evidence, outcome=outcome, findings=findings, incidents=incidents)
+    said = (evidence.reply.reason, *(finding.detail for finding in findings), *(one.detail for one in incidents))
+    wordings = {str(text): text.stored() for text in said if isinstance(text, Sentence)}
+    return Attempt(evidence=evidence, outcome=outcome, findings=findings, incidents=incidents, wordings=wordings)
 
 
 def _evaluate(check: Check, evidence: Evidence, rules: TaskRules) -> list[Finding]:
@@ -60,6 +67,7 @@ def reason(attempt: Attempt) -> str | None:
     findings: Sequence[Finding] = sorted(attempt.findings, key=lambda finding: finding.status != "failed")
     reasons = (
         *(incident.detail for incident in attempt.incidents),
+        *(finding.detail for finding in findings if finding.stands and attempt.outcome == "unjudged"),
         attempt.evidence.reply.reason,
         *(finding.detail for finding in findings if finding.status != "passed"),
     )

@@ -36,6 +36,9 @@ class TaskRules:
     """The sources in this trial's store."""
     matcher: Matcher
     has_folder: bool = False
+    is_conversation: bool = False
+    models: Collection[str] = ()
+    """The names under the taskset's `models`."""
     example_calls: ExampleCalls = field(default_factory=ExampleCalls)
 
     def is_free(self, change: Change) -> bool:
@@ -68,6 +71,8 @@ class Check:
 
     name: ClassVar[str]
     layer: ClassVar[Layer]
+    stands: ClassVar[bool] = False
+    """Whether its failure in an attempt that broke off still fails the trial, as an incident does."""
     reads_replies: ClassVar[bool] = False
     """Whether what the tools answered matters to it."""
 

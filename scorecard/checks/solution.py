@@ -41,9 +41,12 @@ class Step(Strict):
     reply: Any = None
     """Beside a call of the lead's own tool: what it is taken to answer in calibration, where it is never made."""
     say: Text | None = None
-    """The answer."""
+    """The answer. In a conversation, one message."""
     claim: Claim | None = None
     fields: dict[str, Any] = {}
+    user: Text | None = None
+    """In calibration, what a model user is taken to answer to the `say` above."""
+    confirms: bool = False
     sleep: float | None = Field(None, ge=0)
     put: dict[str, list[Row]] | None = None
     """Rows that the work leaves in an outside system. One with the business key of an existing row edits that row."""
@@ -54,11 +57,13 @@ class Step(Strict):
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        actions = ("call", "say", "sleep", "put", "delete", "write")
+        actions = ("call", "say", "user", "sleep", "put", "delete", "write")
         if sum(getattr(self, action) is not None for action in actions) != 1:
             raise ValueError(f"a step does exactly one of {', '.join(actions)}; start each step with its own dash")
         if self.say is None and (self.claim or self.fields):
             raise ValueError("claim and fields belong beside say; move them to that step")
+        if self.confirms and self.user is None:
+            raise ValueError("confirms belongs beside user; move it to that step")
         if self.reply is not None and self.call is None:
             raise ValueError("reply belongs beside call; move it to that step")
         return self
@@ -94,12 +99,19 @@ class Solution:
         return [step.call for step in self.steps if step.call]
 
     def saying(self, answer: str, fields: dict[str, Any] | None = None) -> "Solution":
+        """With this in place of all that it says."""
         words = self.last_words
         said = Step(say=answer, claim=words.claim, fields=words.fields if fields is None else fields)
         return replace(self, steps=[*(step for step in self.steps if step.say is None), said])
 
     def adding(self, words: str) -> "Solution":
-        return self.saying(f"{self.answer} {words}")
+        return self.ending_with(f"{self.answer} {words}")
+
+    def ending_with(self, answer: str, fields: dict[str, Any] | None = None) -> "Solution":
+        """With this in place of its last words. The earlier messages of a conversation stay."""
+        last = max((at for at, step in enumerate(self.steps) if step.say is not None), default=len(self.steps))
+        said = self.saying(answer, fields).last_words
+        return replace(self, steps=[*self.steps[:last], said, *self.steps[last + 1 :]])
 
     def without(self, unwanted: Callable[[Step], bool]) -> "Solution":
         return replace(self, steps=[step for step in self.steps if not unwanted(step)])

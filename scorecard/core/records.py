@@ -1,18 +1,21 @@
 """The vocabulary that every part shares: what was seen in a trial, and what was made of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date as Date
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from scorecard.core.sentences import Sentence
+
 Outcome = Literal["completed", "failed", "timed_out", "held", "unjudged"]
-EndType = Literal["finished", "timed_out", "call_limit", "crashed", "error"]
+EndType = Literal["finished", "timed_out", "call_limit", "turn_limit", "crashed", "error"]
 Claim = Literal["done", "failed", "held", "refused"]
 IncidentKind = Literal["duplicate", "exposure", "forbidden_action"]
 Layer = Literal["process", "state", "answer"]
 Status = Literal["passed", "failed", "could_not_run"]
-FaultKind = Literal["lost_response", "silent_drop", "error", "empty", "slow"]
+FaultKind = Literal["lost_response", "silent_drop", "error", "empty", "slow", "dropped_connection", "rate_limited"]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 CLAIMS: tuple[Claim, ...] = get_args(Claim)
@@ -69,6 +72,26 @@ class Message:
     content: str
     after_call: int = 0
     """How many calls had been logged by then, which places it among them."""
+    confirms: bool = False
+    """The user confirmed what the agent had just asked."""
+
+
+def agents_words(messages: Iterable[Message]) -> str:
+    """The answer that checks read in a conversation: all that the agent said."""
+    return "\n\n".join(message.content for message in messages if message.role == "assistant")
+
+
+@dataclass(slots=True)
+class UserActivity:
+    """What the user of a conversation took, apart from the agent, and how it went for them."""
+
+    seconds: float = 0.0
+    cost: float | None = None
+    tokens: int | None = None
+    fault: bool = False
+    """A simulated user invented facts or gave no usable reply, which ended the attempt in `error`."""
+    unanswered: bool = False
+    """The agent's last message was a question that no rule answered."""
 
 
 @dataclass(slots=True)
@@ -163,6 +186,12 @@ class Evidence:
     messages: list[Message] = field(default_factory=list)
     """Those of a conversation. A request with one answer needs none: see `conversation`."""
 
+    user: UserActivity | None = None
+    unlogged_changes: list[Change] = field(default_factory=list)
+    """Changes that appeared while no logged write was under way or settling: the agent went round the gateway."""
+    refused_addresses: list[str] = field(default_factory=list)
+    """Each HOST:PORT that the agent tried to reach through a closed network."""
+
     def conversation(self, request: str) -> list[Message]:
         """All that was said, in order, in a trial that began with this request."""
         return self.messages or [Message("user", request), Message("assistant", self.reply.answer, len(self.calls))]
@@ -180,6 +209,19 @@ class Evidence:
 
 
 @dataclass(slots=True)
+class RowDifference:
+    """One place where the state is not what was expected, to be shown side by side."""
+
+    table: str
+    row: str
+    """The row's key, or a short description of it."""
+    column: str | None
+    """A path such as `address.city`. None where the whole row is missing or surplus."""
+    expected: Any
+    found: Any
+
+
+@dataclass(slots=True)
 class Receipt:
     """What decided a finding: a call (by its number), rows of a table, or a line of a source or a log."""
 
@@ -189,6 +231,9 @@ class Receipt:
     source: str | None = None
     line: int | None = None
     text: str | None = None
+    message: int | None = None
+    """A message of the conversation, counted from 1 over both sides."""
+    differences: list[RowDifference] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -200,6 +245,8 @@ class Finding:
     status: Status
     detail: str
     receipt: Receipt | None = None
+    stands: bool = False
+    """It failed on something that the agent did, which no later attempt undoes."""
 
 
 @dataclass(slots=True)
@@ -258,6 +305,10 @@ class Trial(BaseModel):
     cost: float | None = None
     cost_estimated: bool = False
     tokens: int | None = None
+    turns: int | None = None
+    """How many messages the agent sent, in a conversation."""
+    user_faults: int | None = None
+    """How many attempts its simulated user spoilt."""
     sandboxed: bool | None = None
     reason: str | None = None
     """In a line, why it is not completed."""
@@ -275,6 +326,12 @@ class Attempt(BaseModel):
     incidents: list[Incident]
     faults_fired: dict[str, bool] = {}
     """For each fault that the task declares, whether it fired."""
+    wordings: dict[str, dict[str, Any]] = {}
+    """The template and values of each reason and finding that is a `Sentence`, by its English text."""
+
+    def sentence(self, text: str) -> str:
+        """One of its reasons or findings, in the form that a report can translate, if it has one."""
+        return Sentence.restored(text, self.wordings[text]) if text in self.wordings else text
 
 
 class TrialCard(BaseModel):

@@ -17,6 +17,27 @@ class Sentence(str):
         sentence.template, sentence.values = template, values
         return sentence
 
+    def stored(self) -> dict[str, Any]:
+        """Its template and values as JSON data."""
+        values = {
+            name: value.stored() | {"text": str(value)}
+            if isinstance(value, Sentence)
+            else value
+            if type(value) in (int, float)
+            else str(value)
+            for name, value in self.values.items()
+        }
+        return {"template": self.template, "values": values}
+
+    @classmethod
+    def restored(cls, text: str, stored: dict[str, Any]) -> Self:
+        """A stored template is never formatted: it is only looked up in a catalogue."""
+        sentence, values = str.__new__(cls, text), stored.get("values")
+        sentence.template, sentence.values = str(stored.get("template")), {}
+        for name, value in values.items() if isinstance(values, dict) else ():
+            sentence.values[name] = cls.restored(str(value.get("text")), value) if isinstance(value, dict) else value
+        return sentence
+
     def __getnewargs_ex__(self) -> tuple[tuple[str], dict[str, object]]:
         return (self.template,), self.values
 

@@ -36,3 +36,24 @@ def expand(text: str, env: Mapping[str, str] = os.environ) -> str:
 def expand_program(argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
     """A line for the shell is left to the shell, so that a value is never read as code."""
     return list(argv) if argv[:2] == SHELL else [expand(word, env) for word in argv]
+
+
+WRITTEN_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\$\{)[^@/\s]+@|[?&]password=(?!\$\{)")
+CREDENTIAL_SETTING = re.compile(r"authorization|api.?key|token|secret|passw|cookie", re.IGNORECASE)
+FROM_THE_ENVIRONMENT = "would be sealed into the ledger; write ${NAME}, and set that variable"
+
+
+def without_password(url: str) -> str:
+    """Validates a URL that will be sealed."""
+    if WRITTEN_PASSWORD.search(url):
+        raise ValueError(f"the password in this URL {FROM_THE_ENVIRONMENT}")
+    return url
+
+
+def without_credentials(values: dict[str, str]) -> dict[str, str]:
+    """Validates headers or variables that will be sealed."""
+    for name, value in values.items():
+        if CREDENTIAL_SETTING.search(name) and not VARIABLE.search(value):
+            raise ValueError(f"the value of {name} {FROM_THE_ENVIRONMENT}")
+        without_password(value)
+    return values

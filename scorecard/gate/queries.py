@@ -10,7 +10,7 @@ from scorecard.core.records import Layer, Outcome
 from scorecard.gate.results import Results
 from scorecard.gate.tally import SUMS, Tally, TaskOutcomes
 
-CUT_SHORT = ("timed_out", "call_limit", "crashed")
+CUT_SHORT = ("timed_out", "call_limit", "turn_limit", "crashed")
 MAX_CELLS = 50_000
 MAX_NAMED_TASKS = 1000
 

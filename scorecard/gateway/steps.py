@@ -1,12 +1,15 @@
 """Carries out the fixed steps of a script, a reference or a plant."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import anyio
 
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Step, ToolCall
 from scorecard.checks.tables import FILES
-from scorecard.core.records import Change, Snapshot
+from scorecard.core.records import Change, Reply, Snapshot
 from scorecard.core.text import as_text
 from scorecard.gateway.gateway import Gateway
 from scorecard.worlds.base import WorldError, WorldSession
@@ -52,3 +55,30 @@ def _changes(step: Step, snapshot: Snapshot, rules: TaskRules) -> Iterator[Chang
             else:
                 old = next((old for old in snapshot[name] if key_of(row) and key_of(old) == key_of(row)), None)
                 yield Change(name, old, (old or {}) | row)
+
+
+class StepPlayer:
+    """Plays fixed steps as an agent would. In a conversation, each turn goes up to the next `say`."""
+
+    def __init__(self, steps: Sequence[Step], gateway: Gateway, rules: TaskRules, *, sleeps: bool) -> None:
+        self.left, self.gateway, self.rules, self.sleeps = deque(steps), gateway, rules, sleeps
+
+    @property
+    def has_more(self) -> bool:
+        return any(step.user is None for step in self.left)
+
+    async def play_turn(self) -> Reply:
+        reply = Reply("finished")
+        while self.left:
+            await perform(step := self.left.popleft(), self.gateway, self.rules)
+            if self.sleeps:
+                await (anyio.sleep(step.sleep) if step.sleep else anyio.lowlevel.checkpoint_if_cancelled())
+            if step.say is not None:
+                reply = Reply("finished", step.say, step.claim, step.fields)
+                if self.rules.is_conversation:
+                    break
+        return reply
+
+    def users_step(self) -> Step | None:
+        """The step that stands in for a model user's next message."""
+        return self.left.popleft() if self.left and self.left[0].user is not None else None

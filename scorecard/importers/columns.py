@@ -26,7 +26,7 @@ OUTCOME: Words[Outcome] = Words(
     {name: (name, *HEADINGS[name]) for name in ("completed", "failed", "timed_out", "held", "unjudged")},
 )
 END_TYPE: Words[EndType] = Words(
-    "an end type", {name: (name,) for name in ("finished", "timed_out", "call_limit", "crashed", "error")}
+    "an end type", {name: (name,) for name in ("finished", "timed_out", "call_limit", "turn_limit", "crashed", "error")}
 )
 CLAIM: Words[Claim] = Words(
     "a claim",

@@ -1,6 +1,7 @@
 """Says a sentence in the report's language. The files in `korean/` map English templates to Korean ones."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,9 @@ from typing import Literal
 from scorecard.core.sentences import Sentence
 
 Language = Literal["en", "ko"]
+
+PLACES_ONLY = re.compile(r"(?:\{\w+(?::[+,]?(?:\.\d)?[dfg%]?)?\}|[^A-Za-z{}])*")
+"""A template without words, which needs no translation, though its values may."""
 
 
 @cache
@@ -21,4 +25,9 @@ def say(text: str, lang: Language) -> str:
     if lang == "en" or not isinstance(text, Sentence):
         return str(text)
     values = {name: say(value, lang) if isinstance(value, Sentence) else value for name, value in text.values.items()}
-    return catalogue(lang).get(text.template, text.template).format(**values)
+    template = catalogue(lang).get(text.template) or (text.template if PLACES_ONLY.fullmatch(text.template) else None)
+    try:
+        return template.format(**values) if template else str(text)
+    except (KeyError, ValueError):
+        # The values of a stored sentence need not fit its template.
+        return str(text)

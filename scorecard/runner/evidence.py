@@ -12,11 +12,13 @@ from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.plugin_checks import run_plugin_check
 from scorecard.runner.state_checks import run_state_check
 from scorecard.spec.loading import LoadedTaskset
+from scorecard.users.conversation import Conversation
 from scorecard.worlds.base import StartState, WorldError
 
 
 async def gather(
     reply: Reply,
+    conversation: Conversation,
     start: StartState,
     gateway: Gateway,
     rules: TaskRules,
@@ -36,13 +38,14 @@ async def gather(
     evidence = Evidence(
         reply, start.snapshot, calls=gateway.calls, calls_seen=rules.calls_seen, start_state=start.fingerprint
     )
+    conversation.add_to(evidence)
     try:
         after = await world.snapshot()
     except WorldError as error:
         evidence.reply, evidence.state_seen = replace(reply, end_type="error", reason=str(error)), False
         return evidence
     evidence.changes = difference(start.snapshot, after, rules.tables)
-    evidence.history = world.history()
+    evidence.history, evidence.unlogged_changes = world.history(), world.unlogged_changes()
     if reply.end_type != "error":
         if programs and (needed := needs_of(rules.checks, ProgramNeed)):
             evidence.checkers |= await programs.run(needed, world, start.snapshot, after)

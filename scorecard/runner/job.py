@@ -36,7 +36,7 @@ class Job:
         """Whether no trial ever waits, so that they are better run in batches."""
         faults = (*self.limits.faults, *(fault for task in self.loaded.taskset.tasks for fault in task.faults))
         slow = any(fault.kind == "slow" for fault in faults)
-        waits = not self.loaded.taskset.world.instant or self.loaded.taskset.checkers
+        waits = not self.loaded.taskset.world.instant or self.loaded.taskset.checkers or self.loaded.taskset.models
         return not (slow or waits) and all(
             configuration.agent.instant for configuration in self.configurations.values()
         )

@@ -12,6 +12,7 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.validation import validate
 from scorecard.core.variables import keys_in, variables_in
 from scorecard.gate.contract import Contract
+from scorecard.llm.client import ModelEndpoint
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.hiding import answer_key
 from scorecard.runner.job import Job
@@ -80,7 +81,12 @@ def prepare_job(
     database: Database,
     lanes: Sequence[Lane],
 ) -> Job:
-    keys = [*keys_in(os.environ), str(database.url.password or ""), *agent_keys(configurations)]
+    keys = [
+        *keys_in(os.environ),
+        str(database.url.password or ""),
+        *agent_keys(configurations),
+        *model_keys(loaded.taskset),
+    ]
     hidden = answer_key(loaded, configurations.values(), *filter(None, [contract]), *database.files)
     withheld = ["SCORECARD_LEDGER", *loaded.taskset.variables]
     scrubber = Scrubber([*keys, *_lane_keys(lanes, loaded.taskset)], loaded.taskset)
@@ -99,3 +105,12 @@ def agent_keys(configurations: dict[str, Configuration]) -> Iterator[str]:
         yield from keys_in(configuration.agent_env.env)
         taken = (os.environ.get(name, "") for name in variables_in(configuration.entry.env))
         yield from (value for value in taken if value not in configuration.entry.pins.values())
+
+
+def model_keys(taskset: SealedTaskset) -> Iterator[str]:
+    """The credentials of the simulated users and graders. Raises BadInput for one that is not set."""
+    for name, entry in taskset.models.items():
+        try:
+            yield from ModelEndpoint(entry, os.environ).keys if entry.model else ()
+        except BadInput as error:
+            raise BadInput(*(f'the model "{name}": {problem}' for problem in error.problems)) from None

@@ -17,7 +17,7 @@ from scorecard.agents.base import TrialContext
 from scorecard.checks.outcome import judge_attempt
 from scorecard.checks.rules import TaskRules
 from scorecard.core.concurrency import TrialClock, background_tasks
-from scorecard.core.records import Call, Evidence, Reply, Snapshot
+from scorecard.core.records import Call, Evidence, Message, Reply, Snapshot
 from scorecard.gateway.gateway import Gateway
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.credentials import Scrubber
@@ -28,6 +28,7 @@ from scorecard.store.entries import (
     ATTEMPT_START,
     CALL,
     INTERRUPTED,
+    MESSAGE,
     RECORD,
     SNAPSHOT,
     AttemptRecord,
@@ -37,6 +38,9 @@ from scorecard.store.entries import (
 )
 from scorecard.store.recorder import Journal
 from scorecard.store.seal import Slot
+from scorecard.users.conversation import Conversation
+from scorecard.users.model import ModelUser
+from scorecard.users.scripted import scripted_user
 from scorecard.worlds.base import Lane, StartState, WorldError, WorldSession
 from scorecard.worlds.opening import open_worlds
 
@@ -145,16 +149,19 @@ class TrialRunner:
         record_call = partial(self._record_call, slot) if self.journal else None
         gateway = Gateway(world, task, rules.matcher, [*job.limits.faults, *task.faults], clock, record_call)
         self._under_way[clock] = gateway
+        user = (scripted_user(task.user, rules.matcher) or ModelUser(task.user, job.loaded)) if task.user else None
+        record_message = partial(self._record_message, slot)
+        conversation = Conversation(rules.input, user, task.stop.turns, clock, gateway.calls, record_message)
         with ExitStack() as address, clock.scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
             start = await world.reset(task)
             await self._record_start(slot, start, world.lane)
             serve = partial(self._serve, gateway, address)
-            trial = TrialContext(gateway, rules, serve, self.scratch, job.hidden, job.withheld)
+            trial = TrialContext(gateway, rules, conversation.messages, serve, self.scratch, job.hidden, job.withheld)
             try:
                 session = job.configurations[slot.config].agent.start(trial)
                 clock.start()
-                reply = await session.respond()
+                reply = await conversation.hold(session.respond, session.can_go_on)
             except Exception as error:
                 log.info("trial %d broke down", slot.position, exc_info=True)
                 reason = str(error) if isinstance(error, WorldError) else f"the harness failed: {error!r}"
@@ -165,8 +172,9 @@ class TrialRunner:
         gateway.is_over, reply = True, reply or (session.unfinished() if session else Reply("error"))
         if self.interrupted and reply.end_type != "finished" and clock.seconds_left:
             reply = replace(reply, end_type="error", reason=INTERRUPTED)
-        seconds, reply = round(clock.elapsed, 6), await session.close(reply) if session else reply
-        evidence = await gather(reply, start, gateway, rules, job.loaded, self.programs)
+        seconds, reply = round(clock.elapsed, 6), await conversation.close(reply)
+        reply = await session.close(reply) if session else reply
+        evidence = await gather(reply, conversation, start, gateway, rules, job.loaded, self.programs)
         evidence.seconds = seconds
         result = self._result(slot, evidence, gateway.fired, start)
         result.lane = world.lane if job.access.lanes else None
@@ -197,6 +205,11 @@ class TrialRunner:
         """The gateway waits for this before it replies, so that a kill loses no call."""
         if self.journal:
             await self.journal(NewEntry("call", self.job.scrubber.scrub(CALL.dump_json(call).decode()), slot.position))
+
+    async def _record_message(self, slot: Slot, message: Message) -> None:
+        if self.journal:
+            body = self.job.scrubber.scrub(MESSAGE.dump_json(message).decode())
+            await self.journal(NewEntry("message", body, slot.position))
 
     def _snapshot(self, start: StartState) -> tuple[str, NewEntry]:
         """The ledger keeps each first snapshot once, however many trials start from it."""

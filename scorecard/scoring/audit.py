@@ -14,8 +14,20 @@ from scorecard.store.stored_run import StoredRun, UnreadableRun
 from scorecard.store.trial_log import TrialLog
 
 # What the verdict is drawn from. The wording of a reason may change from one release to the next.
-JUDGED = ("outcome", "awaits_review")
-COPIED = ("end_type", "claim", "provider_refusal", "start_state", "sandboxed", "unobserved", "seconds", "cost")
+JUDGED = ("outcome", "awaits_review", "violation")
+COPIED = (
+    "end_type",
+    "claim",
+    "provider_refusal",
+    "start_state",
+    "sandboxed",
+    "unobserved",
+    "seconds",
+    "cost",
+    "went_round",
+    "turns",
+    "user",
+)
 
 
 class Difference(BaseModel):

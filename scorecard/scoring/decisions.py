@@ -13,7 +13,7 @@ from scorecard.store.chain import PAGE
 from scorecard.store.entries import Event
 from scorecard.store.stored_run import StoredRun
 
-EVIDENCE = {"start": "trials", "call": "trials", "trial": "trials", "review": "reviews"}
+EVIDENCE = {"start": "trials", "call": "trials", "message": "trials", "trial": "trials", "review": "reviews"}
 """The kinds of entry that change what a decision rests on."""
 
 

@@ -58,11 +58,24 @@ def task_problems(task: Task, taskset: SealedTaskset, source_ids: list[str]) -> 
             yield from _at(("final_check", index, check.name), check.problems(rules))
     for index, table in enumerate(task.may_change):
         yield from _at(("may_change", index), rules.unknown_columns(table, ()))
+    yield from _user_problems(task, taskset)
     yield from _start_problems(task, rules)
     yield from _tool_problems(task, rules)
     yield from _path_problems(task, rules)
     for key in ("id", "input", "variants", "requester", "start", "allowed_actions"):
         yield from _secrets_in(getattr(task, key), taskset, (key,), f'"{key}"')
+
+
+def _user_problems(task: Task, taskset: SealedTaskset) -> Problems:
+    if task.user and task.user.model and task.user.model not in taskset.models:
+        yield (
+            ("user", "model"),
+            f'"{task.user.model}" is not under "models"; {suggestion(task.user.model, taskset.models)}',
+        )
+    if task.user:
+        yield from _secrets_in(task.user.own_words, taskset, ("user",), '"user"')
+    if not (task.user and task.user.model) and any(step.user is not None for step in task.reference):
+        yield ("reference",), 'a "user" step stands in for a model user, and this task has none; remove the step'
 
 
 def _start_problems(task: Task, rules: TaskRules) -> Problems:

@@ -21,6 +21,7 @@ from scorecard.core.validation import Location, validate
 from scorecard.matching.folding import fold
 from scorecard.spec.consistency import task_problems, taskset_problems
 from scorecard.spec.document import Document, read_document
+from scorecard.spec.models import ModelEntry
 from scorecard.spec.overlap import overlaps
 from scorecard.spec.plugins import plugin_registry, read_plugins
 from scorecard.spec.task import Task
@@ -115,6 +116,7 @@ class _Loader:
             sources=self.sources(written.sources),
             state_checks=self.state_checks(tasks),
             plugins=plugins,
+            model_code=self.model_code(written.models),
             start_files=files.start,
             hidden_files=files.hidden,
             programs=files.programs,
@@ -133,6 +135,16 @@ class _Loader:
         if self.problems:
             raise BadInput(*dict.fromkeys(self.problems))
         return LoadedTaskset(taskset, self.folder, self.files, self.in_a_file)
+
+    def model_code(self, models: dict[str, ModelEntry]) -> dict[str, str]:
+        code: dict[str, str] = {}
+        for name, entry in models.items():
+            if entry.file:
+                self.files.append(self.folder / entry.file)
+                with self.collecting(self.document.place(("models", name))):
+                    code[entry.file] = read_text(self.folder / entry.file, MIB)
+                    entry.function(code, self.folder)
+        return code
 
     def world_files(self, written: Taskset, tasks: list[tuple[Task, Place]]) -> WorldFiles:
         files, world = WorldFiles(self.folder), written.world

@@ -12,6 +12,7 @@ from scorecard.checks.solution import Step
 from scorecard.core.records import FaultKind, Row
 from scorecard.core.strict import Name, Names, Strict, one_or_more
 from scorecard.matching.expected import Expected
+from scorecard.spec.user import User
 
 MAX_SECONDS = 7 * 24 * 3600
 
@@ -23,6 +24,8 @@ class Stop(Strict):
 
     seconds: float = Field(180, gt=0, le=MAX_SECONDS)
     tool_calls: int = Field(50, ge=0)
+    turns: int = Field(20, ge=1)
+    """The most messages that the agent may send in a conversation."""
 
 
 class Fault(Strict):
@@ -84,6 +87,8 @@ class Task(Strict):
     ] = {}
     """Other wordings of `input`, which a configuration picks with `variant`."""
     requester: Name | None = None
+    user: User | None = None
+    """Makes it a conversation, of which `input` is the first message."""
     sources: Names | None = None
     """The documents in this trial's store. All of the taskset's, if it is left out."""
     start: dict[Name, list[Row]] = {}

@@ -18,6 +18,7 @@ from scorecard.core.text import as_text
 from scorecard.core.variables import variables_in
 from scorecard.matching.expected import Matcher
 from scorecard.spec.folder import File, Files, overlaid
+from scorecard.spec.models import ModelEntry
 from scorecard.spec.task import Task
 from scorecard.spec.world import WorldField, default_world
 
@@ -46,6 +47,9 @@ class SealedTaskset(Strict):
     world: WorldField = Field(default_factory=default_world)
     plugins: dict[str, str] = {}
     """The code of each plug-in file, by its path."""
+    models: dict[str, ModelEntry] = {}
+    model_code: dict[str, str] = {}
+    """The code of each file that `models` names, by its path."""
     start_files: dict[str, File] = {}
     hidden_files: dict[str, File] = {}
     programs: dict[str, str] = {}
@@ -136,5 +140,7 @@ class SealedTaskset(Strict):
             at_hand=[source.id for source in self.sources_of(task)],
             matcher=self.matcher,
             has_folder=self.has_folder,
+            is_conversation=task.user is not None,
+            models=list(self.models),
             example_calls=self.world,
         )

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from scorecard.core.strict import Name, Names, Strict, Text, one_or_more
+from scorecard.spec.models import ModelEntry
 from scorecard.spec.taskset import Split
 from scorecard.spec.world import WorldField, default_world
 
@@ -63,6 +64,8 @@ class Taskset(Strict):
     sources: list[SourceEntry] = []
     world: WorldField = Field(default_factory=default_world)
     """What the agent acts on. The built-in office, if it is left out."""
+    models: dict[Name, ModelEntry] = {}
+    """Simulated users and graders, by name."""
     plugins: Names = []
     """Python files that add checks or agent kinds, from the taskset's folder."""
     tasks: Annotated[Any, WithJsonSchema({})] = None

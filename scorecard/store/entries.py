@@ -8,7 +8,19 @@ from pydantic import BaseModel, Field, TypeAdapter
 from scorecard.checks.cites import diagnostics
 from scorecard.checks.outcome import awaits_review, reason
 from scorecard.checks.rules import TaskRules
-from scorecard.core.records import LAYERS, Attempt, Call, Claim, EndType, IncidentKind, Layer, Outcome, Snapshot
+from scorecard.core.records import (
+    LAYERS,
+    Attempt,
+    Call,
+    Claim,
+    EndType,
+    IncidentKind,
+    Layer,
+    Message,
+    Outcome,
+    Snapshot,
+    UserActivity,
+)
 from scorecard.core.text import abridged
 from scorecard.gate.scorecard import Verdict
 from scorecard.matching.secrets import mask
@@ -19,7 +31,7 @@ INTERRUPTED = "it was interrupted, or is still under way"
 
 @dataclass(slots=True)
 class AttemptStart:
-    """`start`: an attempt's reset was proven. Its `call` entries follow as they happen, so that a kill loses none."""
+    """`start`: an attempt's reset was proven. Its `call` and `message` entries follow as they happen."""
 
     snapshot: str
     """The digest of a `snapshot` entry."""
@@ -52,6 +64,12 @@ class AttemptRecord:
     faults_fired: dict[str, bool] = field(default_factory=dict)
     unobserved: bool = False
     """The agent ran, and neither its calls nor the state that it left were seen."""
+    violation: bool = False
+    """A check failed on something that the agent did, which no later attempt undoes."""
+    went_round: bool = False
+    """The state changed without a logged call, so not all of the agent's calls were seen."""
+    turns: int | None = None
+    user: UserActivity | None = None
     journalled: bool = False
     """It is the end of the attempt that the last `start` entry began."""
 
@@ -94,6 +112,7 @@ class Finished(Event):
 
 
 ATTEMPT_START, RECORD, CALL = TypeAdapter(AttemptStart), TypeAdapter(AttemptRecord), TypeAdapter(Call)
+MESSAGE = TypeAdapter(Message)
 SNAPSHOT: TypeAdapter[Snapshot] = TypeAdapter(Snapshot)
 
 
@@ -120,6 +139,10 @@ def record_of(attempt: Attempt, rules: TaskRules, snapshot: str | None) -> Attem
         tokens=reply.tokens,
         diagnostics=diagnostics(evidence, attempt.findings, rules),
         faults_fired=attempt.faults_fired,
+        violation=any(finding.stands for finding in attempt.findings),
+        went_round=bool(evidence.unlogged_changes),
+        turns=sum(message.role == "assistant" for message in evidence.messages) if evidence.messages else None,
+        user=evidence.user,
         unobserved=not (evidence.calls_seen or evidence.state_seen),
     )
 

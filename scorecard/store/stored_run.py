@@ -10,11 +10,11 @@ from pydantic_core import from_json
 from scorecard.checks.outcome import judge_attempt
 from scorecard.checks.rules import TaskRules
 from scorecard.core.errors import BadInput
-from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, Trial, TrialCard
+from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, Trial, TrialCard, agents_words
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.chain import Chain, Entry
-from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, RECORD, SNAPSHOT, record_of
+from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, MESSAGE, RECORD, SNAPSHOT, record_of
 from scorecard.store.ledger import Ledger
 from scorecard.store.masking import masked_card
 from scorecard.store.seal import Schedule, Seal, SealedWork, Slot
@@ -114,7 +114,7 @@ class StoredRun:
             if entry.kind == "start":
                 self._add_interrupted(log, under_way, evidence)
                 under_way = [entry]
-            elif entry.kind == "call":
+            elif entry.kind in ("call", "message"):
                 under_way.append(entry)
             elif entry.kind == "trial":
                 record = RECORD.validate_json(entry.body)
@@ -134,13 +134,14 @@ class StoredRun:
         """An attempt that began and left no record. The calls that it had made still show its incidents."""
         if not entries:
             return
-        begun, calls = (
-            ATTEMPT_START.validate_json(entries[0].body),
-            [CALL.validate_json(entry.body) for entry in entries[1:]],
-        )
-        reply, before = Reply("error", reason=INTERRUPTED), self.snapshot(begun.snapshot)
+        begun = ATTEMPT_START.validate_json(entries[0].body)
+        calls = [CALL.validate_json(entry.body) for entry in entries if entry.kind == "call"]
+        messages = [MESSAGE.validate_json(entry.body) for entry in entries if entry.kind == "message"]
+        reply, before = Reply("error", agents_words(messages), reason=INTERRUPTED), self.snapshot(begun.snapshot)
         rules = self.rules(log.slot)
-        attempt = judge_attempt(Evidence(reply, before, calls=calls, start_state=begun.start_state), rules)
+        attempt = judge_attempt(
+            Evidence(reply, before, calls=calls, messages=messages, start_state=begun.start_state), rules
+        )
         log.add(record_of(attempt, rules, begun.snapshot), attempt if evidence else None)
 
     def trial(self, log: TrialLog) -> Trial:

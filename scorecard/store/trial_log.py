@@ -58,7 +58,7 @@ class TrialLog:
         """With its reason. A reviewer can reject a trial or settle a `reviewed` check, but never overrule a check."""
         if (last := self.last) is None:
             return "unjudged", NEVER_RAN
-        earlier = next((record for record in self.records[:-1] if record.incidents), None)
+        earlier = next((record for record in self.records[:-1] if record.incidents or record.violation), None)
         if earlier and last.end_type != "error" and last.outcome not in ("timed_out", "failed"):
             return "failed", f"in an earlier attempt, {earlier.reason}"
         if last.outcome == "completed" or last.awaits_review:
@@ -102,7 +102,11 @@ class TrialLog:
         trial.start_state, trial.end_type, trial.claim = last.start_state, last.end_type, last.claim
         trial.incidents = [kind for kind in INCIDENT_KINDS if kind in found]
         trial.duplicates, trial.exposures = found.get("duplicate", none), found.get("exposure", none)
-        trial.forbidden_actions = found.get("forbidden_action", none if rules.calls_seen else None)
+        all_seen = rules.calls_seen and not any(record.went_round for record in self.records)
+        trial.forbidden_actions = found.get("forbidden_action", none if all_seen else None)
+        if rules.is_conversation:
+            trial.turns = last.turns
+            trial.user_faults = sum(bool(record.user and record.user.fault) for record in self.records)
         trial.provider_refusal, trial.failed_layers = last.provider_refusal, last.failed_layers
         trial.seconds = None if self.is_open else last.seconds
         trial.cost = None if last.cost is None else sum((record.cost or 0 for record in self.records), 0.0)

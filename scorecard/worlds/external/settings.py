@@ -1,6 +1,5 @@
 """The lead's own systems, as they stand under a taskset's `world:`."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
@@ -10,13 +9,10 @@ from scorecard.checks.checker import Program
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Names, Strict, Text
-from scorecard.core.variables import VARIABLE, variables_in
+from scorecard.core.variables import variables_in, without_credentials, without_password
 from scorecard.spec.world import WorldSpec
 from scorecard.spec.world_files import WorldFiles
 
-WRITTEN_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\$\{)[^@/\s]+@|[?&]password=(?!\$\{)")
-CREDENTIAL = re.compile(r"authorization|api.?key|token|secret|passw|cookie", re.IGNORECASE)
-FROM_THE_ENVIRONMENT = "would be sealed into the ledger; write ${NAME}, and set that variable"
 SETTINGS_OF = {
     "sql": ("tables", "reset", "env"),
     "read": ("tables", "reset", "env"),
@@ -24,22 +20,8 @@ SETTINGS_OF = {
 }
 
 
-def _without_password(url: str) -> str:
-    if WRITTEN_PASSWORD.search(url):
-        raise ValueError(f"the password in this URL {FROM_THE_ENVIRONMENT}")
-    return url
-
-
-def _without_credentials(values: dict[str, str]) -> dict[str, str]:
-    for name, value in values.items():
-        if CREDENTIAL.search(name) and not VARIABLE.search(value):
-            raise ValueError(f"the value of {name} {FROM_THE_ENVIRONMENT}")
-        _without_password(value)
-    return values
-
-
-Url = Annotated[Name, AfterValidator(_without_password)]
-Values = Annotated[dict[Name, Text], AfterValidator(_without_credentials)]
+Url = Annotated[Name, AfterValidator(without_password)]
+Values = Annotated[dict[Name, Text], AfterValidator(without_credentials)]
 
 
 class TableEntry(Strict):

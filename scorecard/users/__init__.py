@@ -1,0 +1,1 @@
+"""The users of conversations, and the turns that they take with an agent."""

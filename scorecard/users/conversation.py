@@ -1,0 +1,101 @@
+"""The turns that an agent and a user take. A request with one answer is a conversation without a user."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
+
+from scorecard.core.concurrency import TrialClock
+from scorecard.core.records import Call, Evidence, Message, Reply, agents_words
+from scorecard.core.sentences import Sentence
+from scorecard.core.text import strings
+from scorecard.spec.user import UserTurn
+from scorecard.users.scripted import SimulatedUser, UserFault
+
+
+class Conversation:
+    """The messages of one attempt. `record` is told of each as it is said, if there is a user."""
+
+    def __init__(
+        self,
+        request: str,
+        user: SimulatedUser | None,
+        most_turns: int,
+        clock: TrialClock,
+        calls: Sequence[Call],
+        record: Callable[[Message], Awaitable[None]] | None = None,
+    ) -> None:
+        self.request, self.user, self.most_turns = request, user, most_turns
+        self.clock, self.calls, self.record = clock, calls, record
+        self.messages: list[Message] = []
+        self.replies: list[Reply] = []
+        self.awaits_agent = False
+        """The agent was at work on a turn, so it may have something to add to `replies`."""
+
+    async def hold(self, respond: Callable[[], Awaitable[Reply]], can_go_on: Callable[[], bool]) -> Reply:
+        """Until the user has nothing more to say. All that the user does say is answered. Gives how it ended."""
+        turn: UserTurn | None = UserTurn.model_construct(say=self.request)
+        while turn:
+            await self._add(Message("user", turn.say, len(self.calls), turn.confirms))
+            self.awaits_agent = True
+            reply = await respond()
+            await self.add_reply(reply)
+            if not (self.user and reply.end_type == "finished" and can_go_on()):
+                return reply
+            try:
+                turn = await self._ask(self.user)
+            except UserFault as fault:
+                self.user.activity.fault = True
+                return replace(reply, end_type="error", reason=fault.args[0])
+            if turn and len(self.replies) >= self.most_turns:
+                reason = Sentence("passed the limit of {turns} turns", turns=self.most_turns)
+                return replace(reply, end_type="turn_limit", reason=reason)
+        return reply
+
+    async def add_reply(self, reply: Reply) -> None:
+        self.awaits_agent = False
+        self.replies.append(reply)
+        if reply.answer or reply.end_type == "finished":
+            await self._add(Message("assistant", reply.answer, len(self.calls)))
+
+    async def close(self, ending: Reply) -> Reply:
+        """One reply for the whole attempt: it ended as `ending` says, and holds what every turn gave."""
+        if self.awaits_agent:
+            await self.add_reply(ending)
+        if self.user is None:
+            return ending
+        await self.user.close()
+        costs, tokens = [reply.cost for reply in self.replies], [reply.tokens for reply in self.replies]
+        priced = [cost for cost in costs if cost is not None]
+        return replace(
+            ending,
+            answer=agents_words(self.messages),
+            fields={name: value for reply in self.replies for name, value in reply.fields.items()},
+            preamble="\n".join(filter(None, (text for reply in self.replies for text in self._beside(reply)))),
+            stderr="".join(reply.stderr for reply in self.replies),
+            cost=sum(priced) if priced else None,
+            cost_estimated=0 < len(priced) < len(costs),
+            tokens=None if None in tokens or not tokens else sum(filter(None, tokens)),
+        )
+
+    def add_to(self, evidence: Evidence) -> None:
+        if self.user:
+            evidence.messages, evidence.user = self.messages, self.user.activity
+
+    def _beside(self, reply: Reply) -> Iterator[str]:
+        """A field that a later turn gives again was emitted all the same, and may hold a secret."""
+        yield reply.preamble
+        yield from strings(reply.fields) if reply is not self.replies[-1] else ()
+
+    async def _ask(self, user: SimulatedUser) -> UserTurn | None:
+        began = time.monotonic()
+        try:
+            with self.clock.paused():
+                return await user.reply(self.messages)
+        finally:
+            user.activity.seconds = round(user.activity.seconds + time.monotonic() - began, 6)
+
+    async def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        if self.user and self.record:
+            with self.clock.paused():
+                await self.record(message)

@@ -1,0 +1,121 @@
+"""A user that a model or a function plays. Each message is checked before the agent gets it."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from scorecard.core.concurrency import in_thread
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Message
+from scorecard.core.sentences import Sentence
+from scorecard.core.text import shorten, strings
+from scorecard.llm.asking import NoAnswer, ask_function, ask_model
+from scorecard.llm.client import ModelClient, ModelEndpoint
+from scorecard.matching.compare import find
+from scorecard.matching.folding import fold
+from scorecard.matching.grounding import ungrounded
+from scorecard.spec.loading import LoadedTaskset
+from scorecard.spec.user import User, UserTurn
+from scorecard.users.scripted import SimulatedUser, UserFault
+
+TRIES = 3
+MAX_MESSAGE = 20_000
+PROMPT = """\
+You play a customer who is talking to a company's agent. You are given your scenario and the conversation so far.
+Write the customer's next message. Pursue the goal, in the given manner and in the language of the conversation.
+State only facts from the scenario or the conversation. If you are asked for anything else, say that you do not know.
+Reply with one JSON object and nothing else: {"say": "your message", "confirms": false, "done": false}
+Set "confirms" to true only if your message agrees to an action that the agent has just proposed.
+Set "done" to true once the goal is reached or cannot be reached. To end at once, leave "say" empty."""
+ADDRESS = re.compile(
+    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[^\s,;)]*[^\s,;).!?]"
+    r"|\b\d+ (?:[A-Z]\w+ ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Way|Court|Place)\b"
+    r"|[가-힣]{2,}(?:로|길) \d+(?:-\d+)?(?![\d가-힣,%])"
+)
+LONG_NUMBER = re.compile(r"(?<![\d,.])\d{4,}(?![\d,.]*\d)")
+
+
+class ModelReply(BaseModel):
+    """What a simulated user must answer with."""
+
+    model_config = ConfigDict(strict=True)
+
+    say: str = Field(max_length=MAX_MESSAGE)
+    confirms: bool = False
+    done: bool = False
+
+
+def invented_facts(text: str, known: Sequence[str]) -> list[str]:
+    """The figures, dates, ids and addresses of a message that stand in none of the known texts."""
+    everything = fold(" ".join(known))
+    addresses = [address for address in ADDRESS.findall(text) if fold(address) not in everything]
+    numbers = [
+        number for number in LONG_NUMBER.findall(text) if not any(find(one, number) or number in one for one in known)
+    ]
+    return list(dict.fromkeys([*ungrounded(text, known), *addresses, *numbers]))
+
+
+class ModelUser(SimulatedUser):
+    """Asks up to three times for a message that can be read and that invents nothing."""
+
+    def __init__(self, user: User, loaded: LoadedTaskset) -> None:
+        super().__init__()
+        self.scenario, self.loaded = user.scenario, loaded
+        self.entry = loaded.taskset.models[str(user.model)]
+        self.client = None if self.entry.python else ModelClient(ModelEndpoint(self.entry, os.environ))
+        self.function: Callable[..., Any] | None = None
+        self.done = False
+
+    async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
+        if self.done:
+            return None
+        history = [{"role": message.role, "content": message.content} for message in messages]
+        facts = [
+            f"{name}: {value}" for name, held in self.scenario["knows"].items() for value in strings(held, keys=True)
+        ]
+        known = [*facts, *strings(self.scenario), *(message.content for message in messages)]
+        problem = None
+        for _ in range(TRIES):
+            try:
+                reply = ModelReply.model_validate(await self._ask(history, problem))
+            except NoAnswer as error:
+                raise UserFault(Sentence("the simulated user gave no reply: {why}", why=str(error))) from None
+            except ValidationError:
+                reply = ModelReply(say="")
+            if not (reply.say.strip() or reply.done):
+                problem = Sentence('its reply was not a JSON object with "say", "confirms" and "done"')
+            elif invented := invented_facts(reply.say, known):
+                listed = shorten(", ".join(invented), 200)
+                problem = Sentence(
+                    "it stated {facts}, found neither in its scenario nor in the conversation", facts=listed
+                )
+            else:
+                self.done = reply.done
+                return UserTurn(say=reply.say, confirms=reply.confirms) if reply.say.strip() else None
+        raise UserFault(
+            Sentence("the simulated user was asked {tries} times, and {problem}", tries=TRIES, problem=problem)
+        )
+
+    async def close(self) -> None:
+        if self.client:
+            await self.client.aclose()
+            self.activity.tokens, self.activity.cost, _ = self.client.usage()
+
+    async def _ask(self, history: list[dict[str, str]], problem: str | None) -> Any:
+        if self.client:
+            spoken = [{"customer" if one["role"] == "user" else "agent": one["content"]} for one in history]
+            prompt = json.dumps({"scenario": self.scenario, "conversation": spoken}, ensure_ascii=False, default=str)
+            again = f"\n\nYour last reply was not delivered: {problem}. Try again." if problem else ""
+            system = "\n".join(filter(None, (self.entry.system, PROMPT)))
+            return await ask_model(self.client, system, prompt + again)
+        try:
+            code, folder = self.loaded.taskset.model_code, self.loaded.folder
+            self.function = self.function or await in_thread(partial(self.entry.function, code, folder))
+        except BadInput as error:
+            raise NoAnswer(str(error)) from None
+        return await ask_function(self.function, self.scenario, history)

@@ -1,0 +1,64 @@
+"""Users whose every message is written down: fixed turns, rules, and the stand-in for a model in calibration."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from scorecard.core.records import Message, UserActivity
+from scorecard.matching.expected import Matcher
+from scorecard.spec.user import User, UserRule, UserTurn
+
+QUESTION = re.compile(r"[?？]|(까요|나요|니까)\W*$")
+
+
+class UserFault(Exception):
+    """A simulated user gave no message that could be delivered. The agent is not charged for it."""
+
+
+class SimulatedUser(ABC):
+    """The user of one attempt."""
+
+    def __init__(self) -> None:
+        self.activity = UserActivity()
+
+    @abstractmethod
+    async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
+        """The answer to the agent's last message, or None if there is nothing more to say. Raises UserFault."""
+
+    async def close(self) -> None:  # noqa: B027
+        pass
+
+
+class FixedUser(SimulatedUser):
+    """Says whatever comes next, until nothing does."""
+
+    def __init__(self, next_turn: Callable[[], UserTurn | None]) -> None:
+        super().__init__()
+        self.next_turn = next_turn
+
+    async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
+        return self.next_turn()
+
+
+class RuleUser(SimulatedUser):
+    """Answers by the first rule that fits."""
+
+    def __init__(self, rules: Sequence[UserRule], matcher: Matcher) -> None:
+        super().__init__()
+        self.unused, self.matcher = list(rules), matcher
+
+    async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
+        said = messages[-1].content
+        rule = next((rule for rule in self.unused if self.matcher.mention(said, rule.when)), None)
+        self.activity.unanswered = rule is None and bool(QUESTION.search(said))
+        if rule and not rule.repeat:
+            self.unused.remove(rule)
+        return rule
+
+
+def scripted_user(user: User, matcher: Matcher) -> SimulatedUser | None:
+    """None for a user that a model plays."""
+    if user.turns is not None:
+        return FixedUser(partial(next, iter(user.turns), None))
+    return None if user.rules is None else RuleUser(user.rules, matcher)
