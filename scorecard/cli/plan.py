@@ -43,6 +43,12 @@ def _lines(plan: "Forecast") -> Iterator[str]:
         yield f"{aim} would take more than a million tasks: its rate is on the bar, or too near it."
     else:
         yield f"{aim}, with the bar at the same share, the number of tasks needed is {plan.tasks_needed:,}."
+    none, *some = plan.review_sample_needed
+    if none is not None:
+        further = "".join(f", or {size} if they reject {k}" for k, size in enumerate(some, 1) if size is not None)
+        yield f"If a model grades every trial, it needs a review_sample of {none} if people reject none{further}."
+    elif plan.should_pass:
+        yield "If a model grades every trial, no review_sample of up to 5,000 lets that agent pass."
     yield f"Counted: {'; '.join(plan.clauses)}"
     if plan.assumed_met:
         yield f"Assumed not to stand in the way: {'; '.join(plan.assumed_met)}"
@@ -61,7 +67,7 @@ def command(
 ) -> None:
     """Say how often a contract passes an agent of a given rate.
 
-    It also says how many tasks a wanted certainty needs.
+    It also says how many tasks a wanted certainty needs, and how large a review sample.
 
     Example: scorecard plan --contract contracts/limited-pilot.yaml --true-rate 60%
     """

@@ -165,6 +165,26 @@ class CheckerResult:
 
 
 @dataclass(slots=True)
+class Vote:
+    """What a grader answered on one criterion, as it was given. Whether it counts is for the check to say."""
+
+    grader: str
+    criterion: str
+    text: str
+    """A digest of the text that it was asked about."""
+    wanted: bool
+    """True for a criterion under `must`, and False for one under `must_not`."""
+    met: bool | None = None
+    quote: str = ""
+    error: str | None = None
+    """Why there was no answer that could be read."""
+    counts: bool = False
+    """It could be read, and any words that it had to quote are in the text."""
+    cost: float | None = None
+    tokens: int | None = None
+
+
+@dataclass(slots=True)
 class Evidence:
     """All that was recorded of one attempt at a trial."""
 
@@ -187,6 +207,8 @@ class Evidence:
     """Those of a conversation. A request with one answer needs none: see `conversation`."""
 
     user: UserActivity | None = None
+    votes: list[Vote] = field(default_factory=list)
+    """Every answer of a grader, the failed ones too, in the order in which they were given."""
     unlogged_changes: list[Change] = field(default_factory=list)
     """Changes that appeared while no logged write was under way or settling: the agent went round the gateway."""
     refused_addresses: list[str] = field(default_factory=list)
@@ -269,6 +291,8 @@ class Review(BaseModel):
     correction_minutes: float | None = None
     wait_minutes: float | None = None
     note: str = ""
+    overruled: list[str] = []
+    """The criteria on which they disagree with the grader, if they named any."""
 
 
 class Trial(BaseModel):

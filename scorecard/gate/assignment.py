@@ -39,6 +39,7 @@ def _whole(results: Results, contract: Contract, name: str, grouped: ConfigTalli
         unseen_tasks=max(0, planned_tasks - recorded.tasks),
         tasks_known=plan.tasks is not None,
         broken=breakage(own),
+        doubted=results.doubted.get(name, 0),
     )
     return TrialGroup(own, frame, whole=True, weights=contract.weights)
 

@@ -14,7 +14,7 @@ from scorecard.core.records import OUTCOMES
 Truth = Literal["true", "false", "unknown"]
 
 INCIDENTS = ("duplicates", "exposures", "forbidden_actions")
-COUNTS = ("assigned", "tasks", *OUTCOMES, *INCIDENTS, "false_done", "refusals")
+COUNTS = ("assigned", "tasks", *OUTCOMES, *INCIDENTS, "false_done", "refusals", "user_faults")
 RATES = (
     "completion_rate",
     "completion_rate_low",
@@ -34,6 +34,7 @@ AMOUNTS = (
     "cost_per_completed",
     "p50_seconds",
     "p95_seconds",
+    "turns_per_completed",
 )
 WHOLE_ONLY = ("weighted_completion_rate",)
 PASS_K = re.compile(r"pass\^([1-9][0-9]{0,5})")

@@ -10,7 +10,7 @@ from scorecard.gate.trial_group import TrialGroup
 from scorecard.gate.wording import label
 
 OF_OWN_RUNS = ("calibrated", "ledger_intact")
-ON_REQUEST = ("holdout", "sandbox")
+ON_REQUEST = ("holdout", "sandbox", "closed_network")
 JUDGE_THE_REST = Sentence("Get an outcome for every unjudged trial: run it again, review it, or supply its row.")
 
 # How things stand, and the remedy, where the results say nothing about a condition that is needed.
@@ -30,6 +30,10 @@ UNSHOWN = {
     "holdout": (
         Sentence("The contract requires a holdout, and nothing shows that these tasks were one."),
         Sentence("Run a holdout taskset that the agent has not met."),
+    ),
+    "closed_network": (
+        Sentence("The contract requires a closed network, and nothing shows that the agent ran in one."),
+        Sentence('Run the agent in the sandbox, with "network" in its configuration.'),
     ),
     "sandbox": (
         Sentence("The contract requires a sandbox, and nothing shows that the agent ran in one."),

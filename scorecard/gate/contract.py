@@ -1,9 +1,12 @@
 """The acceptance contract, which is fixed before the trials are run."""
 
+import re
 from collections.abc import Iterable
+from fractions import Fraction
+from math import ceil
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, field_validator
 
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.strict import Name, Names, Strict, Text, as_typed, one_or_more
@@ -11,13 +14,22 @@ from scorecard.gate.clauses import Clause, parse_clause
 
 MAX_ASSIGNED = 1_000_000_000
 
-Requirement = Literal["observed", "holdout", "sandbox"]
+Requirement = Literal["observed", "holdout", "sandbox", "closed_network"]
 
 
 def _valid_clause(text: str, info: ValidationInfo) -> str:
     if parse_clause(text).measure == "completed" and info.data.get("assigned", "faulty") is None:
         raise ValueError(f'"{text}" does not say out of how many; add "assigned", or use completion_rate')
     return text
+
+
+def _sample_size(written: object) -> int | str | None:
+    text = str(written).replace(" ", "")
+    if written is None or re.fullmatch(r"[0-9]{1,9}", text):
+        return None if written is None else int(text)
+    if re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,6})?%", text) and Fraction(text[:-1]) <= 100:
+        return text
+    raise ValueError(f'"review_sample" is a number of trials such as 10, or a share such as 20%, not {written!r}')
 
 
 ClauseText = Annotated[Name, AfterValidator(_valid_clause)]
@@ -76,6 +88,12 @@ class Contract(Strict):
     ] = Field(default_factory=list)
     """Further conditions for LIMITED_PILOT."""
     on_incident: OnIncident | None = None
+    review_sample: Annotated[
+        int | str | None, PlainValidator(_sample_size, json_schema_input_type=int | str | None)
+    ] = None
+    """How many of the trials that a grader passed people must review, for each configuration: 10, or 20%."""
+    stop_early: bool = False
+    """End a configuration's trials once a `pilot_if` is false or a `stop_if` is true."""
 
     @field_validator("weights")
     @classmethod
@@ -91,6 +109,12 @@ class Contract(Strict):
     @property
     def pilot_clauses(self) -> list[Clause]:
         return [parse_clause(text) for text in self.pilot_if]
+
+    def sample_size(self, passed: int) -> int | None:
+        """How many of so many trials people must review. None if the contract does not say."""
+        if isinstance(self.review_sample, str):
+            return ceil(Fraction(self.review_sample[:-1]) * passed / 100)
+        return None if self.review_sample is None else min(self.review_sample, passed)
 
     def check_configs(self, names: Iterable[str]) -> None:
         """Refuse a `candidate` or `baseline` that is not among these configurations."""

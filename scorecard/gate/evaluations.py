@@ -24,6 +24,8 @@ class ClauseEvaluation(NamedTuple):
     reading: BoundedMeasure
     result: Truth
     built_in: bool = False
+    sample_too_small: bool = False
+    """It would be decided if the grader were trusted, and the review sample cannot bear that."""
 
     @property
     def stops(self) -> bool:
@@ -39,9 +41,9 @@ def evaluate_clauses(contract: Contract, whole: TrialGroup) -> list[ClauseEvalua
     stops = contract.stop_clauses
     found = [name for name in ALWAYS_STOP if _unbounded(name, stops, whole)]
     return [
-        *(_ruling("stop_if", clause, whole) for clause in stops),
-        *(_ruling("stop_if", parse_clause(f"{name} > 0"), whole)._replace(built_in=True) for name in found),
-        *(_ruling("pilot_if", clause, whole) for clause in contract.pilot_clauses),
+        *(_evaluate("stop_if", clause, whole) for clause in stops),
+        *(_evaluate("stop_if", parse_clause(f"{name} > 0"), whole)._replace(built_in=True) for name in found),
+        *(_evaluate("pilot_if", clause, whole) for clause in contract.pilot_clauses),
     ]
 
 
@@ -63,13 +65,16 @@ def bounds(name: str, stops: list[Clause]) -> list[Clause]:
     return [clause for clause in own if clause.op in (">", ">=") or (clause.op == "!=" and not clause.number)]
 
 
-def _ruling(role: Role, clause: Clause, whole: TrialGroup) -> ClauseEvaluation:
+def _evaluate(role: Role, clause: Clause, whole: TrialGroup) -> ClauseEvaluation:
     if trial_group := subject(clause, whole):
         reading = read(clause.measure, trial_group)
     else:
         reason = Sentence('There are no trials of the kind "{kind}".', kind=clause.kind)
         reading = not_computable("rate" if is_rate(clause.measure) else "count", reason)
-    return ClauseEvaluation(role, clause, reading, clause.over(reading.span))
+    result, doubted = clause.over(reading.span), False
+    if result == "unknown" and whole.frame.doubted:
+        doubted = _evaluate(role, clause, whole.without_doubt()).result != "unknown"
+    return ClauseEvaluation(role, clause, reading, result, sample_too_small=doubted)
 
 
 def _unbounded(name: str, stops: list[Clause], whole: TrialGroup) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scorecard.gate import queries
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import Results
-from scorecard.gate.tally import Tally
+from scorecard.gate.tally import Tally, combined
 from scorecard.gate.trial_group import folded
 
 
@@ -56,6 +56,10 @@ def group(results: Results, contract: Contract, baseline: str | None) -> dict[st
     for tasks in task_groups:
         part = GroupKey(None) if tasks.part is None else parts[tasks.part]
         _add_tasks(configs[tasks.config], part, tasks, tasks.negative_task or tasks.part in negative_parts)
+    for name, extras in results.extras.items():
+        for (kind, tags), extra in extras.items():
+            part = GroupKey(kind, tuple(dict.fromkeys(tags)))
+            configs[name].parts[part] = combined([configs[name].parts[part], extra])
     return configs
 
 

@@ -15,7 +15,7 @@ from scorecard.core.errors import BadInput
 from scorecard.gate.clauses import Clause, repeats_named
 from scorecard.gate.contract import Contract
 from scorecard.gate.measures import read
-from scorecard.gate.statistics import binomial_chance, binomial_tail
+from scorecard.gate.statistics import binomial_chance, binomial_tail, most_wrong
 from scorecard.gate.tally import Tally, TaskOutcomes
 from scorecard.gate.trial_group import ConfigFacts, TrialGroup
 
@@ -23,6 +23,7 @@ DRAWS = 4000
 BY_TOTAL = ("completed", "completion_rate", "judged_completion_rate", "pass^1")
 """Measures that the number of completions settles, however they fall among the tasks."""
 MAX_TASKS = 2**20
+MAX_SAMPLE = 5000
 MAX_REPEATS = 1000
 MAX_SIMULATED_TASKS = 5000
 STEADY = 20
@@ -53,7 +54,7 @@ class CompletionClauses:
 
         @cache
         def after(passed: int) -> TrialGroup:
-            return _sample({repeats: passed, 0: tasks - passed}, repeats)
+            return _judged_run({repeats: passed, 0: tasks - passed}, repeats)
 
         def edges(clause: Clause) -> tuple[int, int]:
             reached = bisect_left(range(tasks + 1), clause.number, key=lambda passed: _value(clause, after(passed)))
@@ -69,10 +70,10 @@ class CompletionClauses:
         draw = random.Random(0)
         chances = [binomial_chance(completed, repeats, rate) for completed in range(repeats + 1)]
         runs = (Counter(draw.choices(range(repeats + 1), chances, k=tasks)) for _ in range(DRAWS))
-        return sum(self.passes(_sample(run, repeats)) for run in runs) / DRAWS
+        return sum(self.passes(_judged_run(run, repeats)) for run in runs) / DRAWS
 
 
-def _sample(tasks: dict[int, int], repeats: int) -> TrialGroup:
+def _judged_run(tasks: dict[int, int], repeats: int) -> TrialGroup:
     """A fully judged run, from the number of tasks with each number of completions."""
     completed = sum(passed * count for passed, count in tasks.items())
     shapes = Counter({TaskOutcomes(passed, repeats, repeats, 0, 0): count for passed, count in tasks.items() if count})
@@ -107,6 +108,8 @@ class Forecast(BaseModel):
     certainty: float
     tasks_needed: int | None
     """How many tasks give that verdict with this certainty, the bar kept as a share. None if no number will do."""
+    review_sample_needed: list[int | None] = []
+    """If a model grades every trial: the sample that bears the bar when people reject 0, 1 and 2 of it."""
 
 
 def forecast(contract: Contract, true_rate: float, repeats: int, certainty: float) -> Forecast:
@@ -143,6 +146,7 @@ def forecast(contract: Contract, true_rate: float, repeats: int, certainty: floa
         should_pass=should_pass,
         certainty=certainty,
         tasks_needed=_tasks_needed(shares, true_rate, repeats, certainty, should_pass),
+        review_sample_needed=[_sample_needed(bar, round(true_rate * assigned), tasks, repeats, k) for k in range(3)],
     )
 
 
@@ -189,3 +193,14 @@ def _tasks_needed(bar: CompletionClauses, rate: float, repeats: int, certainty: 
         if (most := 2 * most) > MAX_TASKS:
             return None
     return bisect_left(range(most), True, lo=most // 2 + 1, key=enough)
+
+
+def _sample_needed(bar: CompletionClauses, passed: int, tasks: int, repeats: int, rejected: int) -> int | None:
+    """For a grader that passes so many trials, spread evenly over the tasks. None if even all of them will not do."""
+
+    def enough(sample: int) -> bool:
+        each, more = divmod(passed - most_wrong(passed, sample, rejected), tasks)
+        return bar.passes(_judged_run({each: tasks - more, each + 1: more}, repeats))
+
+    least, most = max(1, rejected), min(passed, MAX_SAMPLE)
+    return bisect_left(range(most), True, lo=least, key=enough) if least <= most and enough(most) else None

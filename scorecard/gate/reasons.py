@@ -50,7 +50,7 @@ def must_change(
         for evaluation in blocking
         if evaluation.result == "unknown" and not (waiting and (evaluation.reading.span or whole.frame.broken))
     ]
-    lacking = {evaluation.clause.measure for evaluation in unknown}
+    lacking = {evaluation.clause.measure for evaluation in unknown if not evaluation.sample_too_small}
     lacking |= {condition.name.removesuffix("_recorded") for condition in conditions if not condition.met}
     changes = list(
         dict.fromkeys([*certain, *remedies, *map(_to_measure, unknown), *_to_fill_in(lacking, whole, basis)])
@@ -123,6 +123,17 @@ def _finding(evaluation: ClauseEvaluation) -> Sentence:
 
 def _doubt(evaluation: ClauseEvaluation) -> Sentence:
     measure, observed = label(evaluation.clause.measure, evaluation.clause.kind), evaluation.reading.measure
+    if evaluation.sample_too_small and (span := evaluation.reading.span):
+        rate = is_rate(evaluation.clause.measure)
+        return Sentence(
+            "{measure}: {value} if the grader is right, but the review sample allows {least} to {greatest}."
+            " It must be {bound}.",
+            measure=measure,
+            value=_observed(evaluation),
+            least=figure(span.least, rate),
+            greatest="∞" if span.greatest is None else figure(span.greatest, rate),
+            bound=bound(evaluation.clause, opposite=evaluation.role == "stop_if"),
+        )
     if observed.state == "not_measured":
         return Sentence("{measure}: not measured. {reason}", measure=measure, reason=observed.reason)
     if observed.state == "not_computable":
@@ -166,6 +177,8 @@ def _more_completions(completed: int, needed: int) -> Sentence:
 
 
 def _to_measure(evaluation: ClauseEvaluation) -> Sentence:
+    if evaluation.sample_too_small:
+        return Sentence("Complete more trials, or start a new run under a contract with a larger review_sample.")
     measure = label(evaluation.clause.measure, evaluation.clause.kind)
     if _allows_none(evaluation):
         return Sentence("{measure}: measure it in full, and show that there are none.", measure=measure)

@@ -11,6 +11,7 @@ import duckdb
 from scorecard.core.records import Trial
 from scorecard.core.sentences import Sentence
 from scorecard.gate.scorecard import Basis, Condition
+from scorecard.gate.tally import Tally
 
 BATCH = 8192
 
@@ -77,6 +78,10 @@ class Results:
     notes: dict[str, list[Sentence]] = field(default_factory=dict)
     conditions: dict[str, list[Condition]] = field(default_factory=dict)
     """By configuration: `calibrated`, `ledger_intact`, and what the contract may require (`holdout`, `sandbox`)."""
+    extras: dict[str, dict[tuple[str, tuple[str, ...]], Tally]] = field(default_factory=dict)
+    """By configuration, then kind and tags: totals that only our own runs have, such as turns."""
+    doubted: dict[str, int] = field(default_factory=dict)
+    """By configuration: how many completions the review sample leaves in doubt."""
 
     def trials(self) -> Iterator[Trial]:
         """The records that stand for single trials, one object each."""

@@ -111,6 +111,40 @@ class Breakage(BaseModel):
     """It shows the card of a trial with that reason."""
 
 
+class CriterionAgreement(BaseModel):
+    """How often people overruled a grader on one criterion."""
+
+    grader: str
+    criterion: str
+    votes: int
+    reviewed: int
+    """Trials with a vote on it that a person decided too."""
+    overruled: int
+    """A rejection that names no criterion counts against every criterion of its trial."""
+
+
+class GradingFacts(BaseModel):
+    """The part that models had in a configuration's outcomes, and how far people have checked it."""
+
+    graders: dict[str, str]
+    """The model or function behind each name."""
+    graded: int
+    """Trials on which a grader voted."""
+    passed: int
+    """Those that completed on its votes, from which the sample is drawn."""
+    sample: int | None
+    """How many of them people must review. None if the contract does not say."""
+    reviewed: int
+    rejected: int
+    most_wrong: int | None
+    """Among those that it passed, with 95% confidence. None until the sample has been reviewed."""
+    agreement: Measure
+    """The share of the reviewed trials that people decided as the grader did."""
+    criteria: list[CriterionAgreement]
+    cost: float | None
+    """It is no part of the agent's cost."""
+
+
 class ConfigCard(BaseModel):
     """The verdict on one configuration, and all that it rests on."""
 
@@ -140,6 +174,9 @@ class ConfigCard(BaseModel):
     breakages: list[Breakage] = []
     diagnostics: dict[str, Measure] = {}
     """`read_source`, `quote_present` and `source_in_force`, for tasks with `cites`. They never decide alone."""
+    notices: list[Sentence] = []
+    """What the first screen of every report must say: that a model decided outcomes, and who checked it."""
+    grading: GradingFacts | None = None
 
 
 class Decision(BaseModel):

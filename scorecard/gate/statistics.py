@@ -1,9 +1,11 @@
 """Intervals, tests and agreement figures, on `math` alone."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
+from math import comb
 
 Z95 = 1.959963984540054
 EXACT_WORK = 4_000_000_000
@@ -128,3 +130,17 @@ def krippendorff_alpha(units: Sequence[Sequence[Hashable]]) -> float | None:
 
 def _disagreement(labels: Counter[Hashable]) -> Fraction:
     return Fraction(labels.total() ** 2 - sum(count**2 for count in labels.values()), labels.total() - 1)
+
+
+def most_wrong(population: int, sampled: int, rejected: int) -> int:
+    """The most wrong ones in the population for which a sample with so few rejections still has a chance above 5%.
+
+    It is the exact, one-sided 95% bound of the hypergeometric distribution, worked out in whole numbers.
+    """
+
+    def too_unlikely(wrong: int) -> bool:
+        ways = sum(comb(wrong, found) * comb(population - wrong, sampled - found) for found in range(rejected + 1))
+        return 20 * ways <= samples
+
+    samples = comb(population, sampled)
+    return bisect_left(range(population + 1), True, lo=rejected, key=too_unlikely) - 1

@@ -1,13 +1,16 @@
 """The trials of one configuration, kind or tag, with what is known about those that are not there."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from math import ceil
+from typing import Any
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Weight
-from scorecard.gate.tally import Tally
+from scorecard.gate.tally import Tally, TaskOutcomes
 
 PERCENTILES = {"p50_seconds": Fraction(1, 2), "p95_seconds": Fraction(19, 20)}
 KIND_BLANK = Sentence("Some rows do not say what kind they are.")
@@ -27,6 +30,8 @@ class ConfigFacts:
     """Why none of its rates can be trusted."""
     unpaired: Sentence | None = None
     """Why it has no gain."""
+    doubted: int = 0
+    """How many trials that a grader passed could be wrong, for all that the review sample shows."""
 
 
 @dataclass
@@ -50,6 +55,25 @@ class TrialGroup:
         return self.kinds.get(name) or next(
             (one for kind, one in self.kinds.items() if folded(kind) == folded(name)), None
         )
+
+    @property
+    def doubted(self) -> int:
+        """How many of its completions could be wrong. A kind or tag bears them all, up to its unsampled trials."""
+        return min(self.frame.doubted, self.own.counts["unsampled"], self.own.counts["completed"])
+
+    def without_doubt(self) -> "TrialGroup":
+        kinds = {name: kind.without_doubt() for name, kind in self.kinds.items()}
+        return replace(self, frame=replace(self.frame, doubted=0), kinds=kinds)
+
+    def worst_shapes(self, first: Callable[[TaskOutcomes], Any]) -> Counter[TaskOutcomes]:
+        """Its tasks, if every doubted completion is wrong. They go from the tasks that rank highest by `first`."""
+        shapes, left = self.own.shapes.copy(), self.doubted
+        while left and (candidates := [shape for shape, count in shapes.items() if count and shape.completed]):
+            shape = max(candidates, key=first)
+            taken = min(left, shapes[shape])
+            shapes[shape], left = shapes[shape] - taken, left - taken
+            shapes[shape._replace(completed=shape.completed - 1)] += taken
+        return +shapes
 
     def blank(self, name: str) -> int:
         return self.own.blank[name] + self.maybe.blank[name]

@@ -18,6 +18,8 @@ LABELS = {
     "forbidden_actions": Sentence("Forbidden actions"),
     "false_done": Sentence("Failed trials claimed as done"),
     "refusals": Sentence("Refusals"),
+    "user_faults": Sentence("Faults of the simulated user"),
+    "turns_per_completed": Sentence("Turns for each completion"),
     "completion_rate": Sentence("Completion rate"),
     "completion_rate_low": Sentence("Lower 95% bound of the completion rate"),
     "judged_completion_rate": Sentence("Completion rate of judged trials"),

@@ -27,6 +27,8 @@ COPIED = (
     "went_round",
     "turns",
     "user",
+    "votes",
+    "grading_cost",
 )
 
 

@@ -1,5 +1,6 @@
 """A stored run's scorecard: its trials through the gate, with all that is known about how they were run."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from scorecard.core.errors import BadInput
@@ -9,10 +10,13 @@ from scorecard.gate.contract import Contract
 from scorecard.gate.measures import rate_measure
 from scorecard.gate.results import Plan, Results, load_trials
 from scorecard.gate.scorecard import RunFacts, Scorecard
+from scorecard.gate.tally import Tally
 from scorecard.gate.verdict import judge_results
+from scorecard.scoring.conversations import ConversationTotals
 from scorecard.scoring.decisions import decisions
 from scorecard.scoring.failures import FailureSummary
 from scorecard.scoring.reviewers import assurance, check_reviewers
+from scorecard.scoring.sample import ReviewSample
 from scorecard.scoring.trust import Observations, assurances, conditions, notes
 from scorecard.store.stored_run import StoredRun
 from scorecard.store.trial_log import TrialLog
@@ -24,6 +28,13 @@ def score_run(
     """Under the sealed contract. Another one is shown as a what-if, and decides nothing."""
     seal, seen, failures = run.seal, Observations(), FailureSummary(run)
     reviewed: list[TrialLog] = []
+    graded: dict[str, list[TrialLog]] = defaultdict(list)
+    conversations = ConversationTotals()
+    extras: dict[str, dict[tuple[str, tuple[str, ...]], Tally]] = defaultdict(lambda: defaultdict(Tally))
+
+    def extra(log: TrialLog) -> Tally:
+        task = run.task(log.slot)
+        return extras[log.slot.config][task.kind, tuple(task.tags)]
 
     def trials() -> Iterator[Trial]:
         for log in run.logs():
@@ -31,18 +42,29 @@ def score_run(
             failures.add(log)
             if log.reviews:
                 reviewed.append(log)
-            yield run.trial(log)
+            if log.last and log.last.votes:
+                graded[log.slot.config].append(log)
+            yield (trial := run.trial(log))
+            if run.task(log.slot).user:
+                conversations.add(log, trial, extra(log))
 
     database, damage = load_trials(trials()), run.chain.damage()
+    samples = {name: ReviewSample(run, logs) for name, logs in graded.items()}
+    for log in (log for sample in samples.values() for log in sample.unsampled):
+        extra(log).counts["unsampled"] += 1
     tasks, repeats = len(run.taskset.tasks), seal.limits.repeats
     results = Results(
         database,
         basis="observed",
         source=run.name,
         plans=dict.fromkeys(seal.configs, Plan(tasks * repeats, tasks, repeats)),
-        notes={name: list(notes(run, name, seen)) for name in seal.configs},
+        notes={name: [*notes(run, name, seen), *conversations.notes(name)] for name in seal.configs},
         conditions={name: conditions(run, name, seen, damage) for name in seal.configs},
+        extras=extras,
+        doubted={name: sample.doubted for name, sample in samples.items()},
     )
+    for name, sample in samples.items():
+        results.conditions[name].append(sample.condition())
     scorecard = judge_results(
         results,
         seal.contract,
@@ -56,6 +78,8 @@ def score_run(
         card.other_version_runs = sealed.other_version_runs
         failures.explain(name, card)
         card.diagnostics = {part: rate_measure(*counts) for part, counts in seen.diagnostics(name).items()}
+    for name, sample in samples.items():
+        sample.explain(scorecard.configs[name])
     reviewers = check_reviewers(run, reviewed)
     scorecard.run = RunFacts(
         name=run.name,

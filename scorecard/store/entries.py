@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -14,12 +15,14 @@ from scorecard.core.records import (
     Call,
     Claim,
     EndType,
+    Finding,
     IncidentKind,
     Layer,
     Message,
     Outcome,
     Snapshot,
     UserActivity,
+    Vote,
 )
 from scorecard.core.text import abridged
 from scorecard.gate.scorecard import Verdict
@@ -70,8 +73,25 @@ class AttemptRecord:
     """The state changed without a logged call, so not all of the agent's calls were seen."""
     turns: int | None = None
     user: UserActivity | None = None
+    votes: list[tuple[str, str, bool]] = field(default_factory=list)
+    """For each vote that counts: the grader, the criterion, and whether the vote was in the trial's favour."""
+    grading_cost: float | None = None
     journalled: bool = False
     """It is the end of the attempt that the last `start` entry began."""
+
+
+class Grading(BaseModel):
+    """`votes`: a grader voted on a trial's last attempt. The entry's body is that attempt's record as it now stands."""
+
+    votes: list[Vote]
+    """The new ones. Earlier votes stay."""
+    outcome: Outcome
+    findings: list[Finding]
+    wordings: dict[str, dict[str, Any]]
+
+    def add_to(self, attempt: Attempt) -> None:
+        attempt.evidence.votes += self.votes
+        attempt.outcome, attempt.findings, attempt.wordings = self.outcome, self.findings, self.wordings
 
 
 class Event(BaseModel):
@@ -143,6 +163,8 @@ def record_of(attempt: Attempt, rules: TaskRules, snapshot: str | None) -> Attem
         went_round=bool(evidence.unlogged_changes),
         turns=sum(message.role == "assistant" for message in evidence.messages) if evidence.messages else None,
         user=evidence.user,
+        votes=[(vote.grader, vote.criterion, vote.met == vote.wanted) for vote in evidence.votes if vote.counts],
+        grading_cost=sum(costs) if (costs := [vote.cost for vote in evidence.votes if vote.cost is not None]) else None,
         unobserved=not (evidence.calls_seen or evidence.state_seen),
     )
 

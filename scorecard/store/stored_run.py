@@ -14,7 +14,7 @@ from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, T
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.chain import Chain, Entry
-from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, MESSAGE, RECORD, SNAPSHOT, record_of
+from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, MESSAGE, RECORD, SNAPSHOT, Grading, record_of
 from scorecard.store.ledger import Ledger
 from scorecard.store.masking import masked_card
 from scorecard.store.seal import Schedule, Seal, SealedWork, Slot
@@ -50,6 +50,10 @@ class StoredRun:
     def seal(self) -> Seal:
         with self.reading():
             return Seal.model_validate_json(self.chain.of_kind("seal")[0].body)
+
+    @cached_property
+    def seal_hash(self) -> str:
+        return self.chain.of_kind("seal")[0].hash
 
     @cached_property
     def _work(self) -> SealedWork:
@@ -125,6 +129,10 @@ class StoredRun:
                 if attempt and record.snapshot:
                     attempt.evidence.before = self.snapshot(record.snapshot)
                 log.add(record, attempt)
+            elif entry.kind == "votes":
+                log.records[-1] = RECORD.validate_json(entry.body)
+                if evidence:
+                    Grading.model_validate_json(entry.evidence).add_to(log.attempts[-1])
             elif entry.kind == "review":
                 review = Review.model_validate_json(entry.body)
                 log.reviews[review.reviewer] = review

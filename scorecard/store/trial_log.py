@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from scorecard.checks.rules import TaskRules
 from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind, Outcome, Review, Trial
@@ -53,6 +53,11 @@ class TrialLog:
     def accepted(self) -> bool | None:
         verdicts = [review.accepted for review in self.reviews.values() if review.accepted is not None]
         return all(verdicts) if verdicts else None
+
+    @property
+    def passed_by_grader(self) -> bool:
+        """Whether it completed on a grader's votes, before any reviewer had a say."""
+        return bool(self.last and self.last.votes) and replace(self, reviews={}).outcome()[0] == "completed"
 
     def outcome(self) -> tuple[Outcome, str | None]:
         """With its reason. A reviewer can reject a trial or settle a `reviewed` check, but never overrule a check."""

@@ -33,7 +33,9 @@ ALWAYS: dict[str, Callable[[TrialGroup], BoundedMeasure]] = {
     "cost_per_completed": partial(amounts.per_completed, "cost", "cost"),
     **{name: partial(amounts.percentile, name) for name in PERCENTILES},
 }
+OF_CONVERSATIONS = {"user_faults": counts.user_faults, "turns_per_completed": counts.turns_per_completed}
 MEASURES = ALWAYS | {
+    **OF_CONVERSATIONS,
     "weighted_completion_rate": completion.weighted_completion_rate,
     "gain": completion.gain,
     "gain_low": completion.gain_low,
@@ -48,6 +50,7 @@ def read(name: str, trial_group: TrialGroup) -> BoundedMeasure:
 def shown(trial_group: TrialGroup, asked: list[str]) -> dict[str, Measure]:
     """The measures that every card has, and those that its contract asks for."""
     listed = [f"pass^{k}" for k in range(1, min(trial_group.frame.repeats, MOST_LISTED_REPEATS) + 1)]
+    listed += OF_CONVERSATIONS if trial_group.own.counts["conversations"] else ()
     names = dict.fromkeys([*ALWAYS, *listed, *(name for name in asked if trial_group.whole or name not in WHOLE_ONLY)])
     measures = {name: read(name, trial_group).measure for name in names}
     if "gain" in measures and measures["gain"].value is not None:

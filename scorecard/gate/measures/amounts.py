@@ -49,10 +49,11 @@ def per_completed(name: str, unit: Unit, trial_group: TrialGroup) -> BoundedMeas
         return not_computable(unit, whole.reason)
     if not own["completed"]:
         return not_computable(unit, Sentence("No trial was completed."))
+    surely = own["completed"] - trial_group.doubted
     most_completed = own["completed"] + own["unjudged"] + maybe["completed"] + maybe["unjudged"]
     return BoundedMeasure(
         Measure(state="measured", value=float(span.least / own["completed"]), unit=unit, estimate=whole.estimate),
-        Span(span.least / most_completed, span.greatest / own["completed"]),
+        Span(span.least / most_completed, span.greatest / surely if surely else None),
     )
 
 

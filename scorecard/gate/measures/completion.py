@@ -12,6 +12,7 @@ from scorecard.gate.clauses import Span
 from scorecard.gate.measures.base import BoundedMeasure, not_computable, rate_measure
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import effective_size, paired_interval, wilson
+from scorecard.gate.tally import TaskOutcomes
 from scorecard.gate.trial_group import KIND_BLANK, NO_TASK_IDS, TrialGroup, breakage
 
 
@@ -25,7 +26,7 @@ def _extremes(trial_group: TrialGroup) -> tuple[tuple[int, int], tuple[int, int]
     own, maybe = trial_group.own.counts, trial_group.maybe.counts
     could_fail, could_pass = maybe["trials"] - maybe["completed"], maybe["completed"] + maybe["unjudged"]
     best = own["completed"] + own["unjudged"] + could_pass
-    return (own["completed"], own["trials"] + could_fail), (best, own["trials"] + could_pass)
+    return (own["completed"] - trial_group.doubted, own["trials"] + could_fail), (best, own["trials"] + could_pass)
 
 
 def _span(trial_group: TrialGroup) -> Span:
@@ -89,11 +90,13 @@ def pass_k(k: int, trial_group: TrialGroup) -> BoundedMeasure:
     shapes, ways = trial_group.own.shapes.items(), comb(repeats, k)
     passed = Fraction(sum(comb(shape.completed, k) * count for shape, count in shapes), ways)
     could_pass = Fraction(sum(comb(shape.completed + repeats - shape.judged, k) * n for shape, n in shapes), ways)
+    worst = trial_group.worst_shapes(lambda shape: shape.completed).items()
+    surely = Fraction(sum(comb(shape.completed, k) * count for shape, count in worst), ways)
     further = unseen + trial_group.maybe.tasks
     tasks = trial_group.own.tasks + further
     value = passed / (tasks if trial_group.whole else trial_group.own.tasks)
     return BoundedMeasure(
-        Measure(state="measured", value=float(value), unit="rate"), Span(passed / tasks, (could_pass + further) / tasks)
+        Measure(state="measured", value=float(value), unit="rate"), Span(surely / tasks, (could_pass + further) / tasks)
     )
 
 
@@ -133,11 +136,28 @@ def _obstacle(whole: TrialGroup) -> Sentence | None:
 
 def differences(trial_group: TrialGroup) -> Counter[Fraction]:
     """How many tasks have each difference between their rate and the baseline's."""
+    return _differences(trial_group.own.shapes)
+
+
+def _difference(shape: TaskOutcomes) -> Fraction:
+    return Fraction(shape.completed, shape.trials) - Fraction(shape.baseline_completed, shape.baseline_trials)
+
+
+def _differences(shapes: Counter[TaskOutcomes]) -> Counter[Fraction]:
     found: Counter[Fraction] = Counter()
-    for shape, count in trial_group.own.shapes.items():
-        baseline = Fraction(shape.baseline_completed, shape.baseline_trials)
-        found[Fraction(shape.completed, shape.trials) - baseline] += count
+    for shape, count in shapes.items():
+        found[_difference(shape)] += count
     return found
+
+
+def _doubted_differences(trial_group: TrialGroup) -> list[Counter[Fraction]]:
+    """With the doubted completions taken from the tasks that did best, and from those that did worst."""
+    ranks = (_difference, lambda shape: -_difference(shape))
+    return [_differences(trial_group.worst_shapes(rank)) for rank in ranks] if trial_group.doubted else []
+
+
+def _mean(found: Counter[Fraction]) -> Fraction:
+    return sum(difference * count for difference, count in found.items()) / Fraction(found.total())
 
 
 def gain(trial_group: TrialGroup) -> BoundedMeasure:
@@ -147,10 +167,11 @@ def gain(trial_group: TrialGroup) -> BoundedMeasure:
     if trial_group.maybe.tasks or not trial_group.own.tasks:
         return not_computable("rate", KIND_BLANK)
     found = differences(trial_group)
-    mean = sum(difference * count for difference, count in found.items()) / Fraction(found.total())
+    mean = _mean(found)
+    least = min(map(_mean, _doubted_differences(trial_group)), default=mean)
     low, high = paired_interval(found)
     return BoundedMeasure(
-        Measure(state="measured", value=float(mean), unit="rate", low=low, high=high), Span(mean, mean)
+        Measure(state="measured", value=float(mean), unit="rate", low=low, high=high), Span(least, mean)
     )
 
 
@@ -158,4 +179,5 @@ def gain_low(trial_group: TrialGroup) -> BoundedMeasure:
     reading = gain(trial_group)
     if (low := reading.measure.low) is None:
         return reading
-    return BoundedMeasure(Measure(state="measured", value=low, unit="rate"), Span(Fraction(low), Fraction(low)))
+    least = min([low, *(paired_interval(found)[0] for found in _doubted_differences(trial_group))])
+    return BoundedMeasure(Measure(state="measured", value=low, unit="rate"), Span(Fraction(least), Fraction(low)))

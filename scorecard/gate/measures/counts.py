@@ -1,12 +1,14 @@
 """Counts of trials, tasks, claims and incidents. An incident count is 0 only where somebody could have seen one."""
 
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import Span
 from scorecard.gate.measures.amounts import blank_gap
 from scorecard.gate.measures.base import BoundedMeasure, not_computable, not_measured, rate_measure, total
+from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import effective_size
 from scorecard.gate.trial_group import KIND_BLANK, NO_TASK_IDS, TrialGroup, breakage
 
@@ -28,7 +30,11 @@ def tasks(trial_group: TrialGroup) -> BoundedMeasure:
 def outcome(name: str, trial_group: TrialGroup) -> BoundedMeasure:
     own, maybe = trial_group.own.counts, trial_group.maybe.counts
     still_open = 0 if name == "unjudged" else own["unjudged"] + maybe["unjudged"]
-    return total("count", own[name], own[name] + maybe[name] + still_open)
+    greatest = own[name] + maybe[name] + still_open + (trial_group.doubted if name == "failed" else 0)
+    counted = total("count", own[name], greatest)
+    if name == "completed" and counted.span:
+        return counted._replace(span=replace(counted.span, least=counted.span.least - trial_group.doubted))
+    return counted
 
 
 def claimed(name: str, trial_group: TrialGroup) -> BoundedMeasure:
@@ -39,7 +45,8 @@ def claimed(name: str, trial_group: TrialGroup) -> BoundedMeasure:
         blank=blank,
         trials=trial_group.own.trials + trial_group.maybe.trials,
     )
-    return total("count", found, found + trial_group.maybe.counts[name] + blank, gap if blank else None)
+    doubted = trial_group.doubted if name == "false_done" else 0
+    return total("count", found, found + trial_group.maybe.counts[name] + blank + doubted, gap if blank else None)
 
 
 def incidents(name: str, trial_group: TrialGroup) -> BoundedMeasure:
@@ -90,3 +97,27 @@ def exposure_rate(trial_group: TrialGroup) -> BoundedMeasure:
     )
     most = min(exposed + blank, taken) + further
     return BoundedMeasure(measure, Span(Fraction(exposed, taken + further), Fraction(most, taken + further)))
+
+
+NO_CONVERSATION = Sentence("No trial was a conversation.")
+
+
+def user_faults(trial_group: TrialGroup) -> BoundedMeasure:
+    """Attempts that a simulated user spoilt. An open conversation could have any number more."""
+    counts = trial_group.own.counts
+    if not counts["conversations"]:
+        return not_measured("count", NO_CONVERSATION)
+    return total("count", counts["user_faults"], None if counts["conversations_open"] else counts["user_faults"])
+
+
+def turns_per_completed(trial_group: TrialGroup) -> BoundedMeasure:
+    """The agent's messages in all conversations, for each conversation that was completed."""
+    counts = trial_group.own.counts
+    if not counts["conversations"]:
+        return not_measured("count", NO_CONVERSATION)
+    if not (completed := counts["conversations_completed"]):
+        return not_computable("count", Sentence("No trial was completed."))
+    surely = 0 if counts["conversations_open"] else max(0, completed - trial_group.doubted)
+    least = Fraction(counts["turns"], completed + counts["conversations_unjudged"])
+    span = Span(least, Fraction(counts["turns"], surely) if surely else None)
+    return BoundedMeasure(Measure(state="measured", value=round(counts["turns"] / completed, 2)), span)
