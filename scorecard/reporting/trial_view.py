@@ -1,21 +1,31 @@
 """Trials in a terminal: a list of them, and one trial's card."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from itertools import count
 
 from rich.cells import cell_len
 
-from scorecard.core.records import LAYERS, Attempt, Call, Change, Evidence, Layer, Receipt, Review, Trial, TrialCard
+from scorecard.core.records import LAYERS, Attempt, Call, Evidence, Layer, Review, Trial, TrialCard
 from scorecard.core.text import abridged
+from scorecard.core.timeline import timeline
 from scorecard.reporting import labels
+from scorecard.reporting.evidence_lines import (
+    LONGEST_VALUE,
+    as_json,
+    call_lines,
+    ending_lines,
+    finding_lines,
+    incident_lines,
+    message_lines,
+    quoted,
+    state_lines,
+    transcript_lines,
+)
 from scorecard.reporting.figures import number
 from scorecard.reporting.plain import one_line, printable
 
 HEAD = ("Trial", "Config", "Task", "Kind", "Claim", "Outcome", "Incidents", "Reason")
-STATUSES = {"passed": "✓ passed", "failed": "✗ failed", "could_not_run": "? could not run"}
-LONGEST_VALUE = 600
 
 
 def print_trials(trials: Iterable[Trial]) -> None:
@@ -46,12 +56,13 @@ def trial_name(trial: Trial) -> str:
 
 def card_text(card: TrialCard) -> str:
     trial = card.trial
-    parts: dict[str, Iterable[str]] = {"Task": _quoted(card.input) if card.input else []}
+    parts: dict[str, Iterable[str]] = {"Task": quoted(card.input) if card.input else []}
     if card.attempts:
         last = card.attempts[-1]
         parts |= {"Incidents": _incidents(last), **_layers(last), "Faults": _faults(last)}
+        parts["Transcript"] = transcript_lines(last.evidence.reply.transcript)
     else:
-        parts["Answer"] = _quoted(trial.answer) if trial.answer else []
+        parts["Answer"] = quoted(trial.answer) if trial.answer else []
     parts["People's time"] = [_minutes(trial), *map(_review, card.reviews)]
     parts["Earlier attempts"] = _earlier(card.attempts[:-1])
     blocks = ["\n".join(_heading(trial))]
@@ -71,6 +82,7 @@ def _heading(trial: Trial) -> Iterator[str]:
         "Ended": trial.end_type,
         "Claim": trial.claim and f"{trial.claim} (the agent's word, which is not evidence)",
         "Incidents": ", ".join(trial.incidents),
+        "Turns": None if trial.turns is None else str(trial.turns),
         "Seconds": None if trial.seconds is None else number(trial.seconds),
         "Cost": None if trial.cost is None else number(trial.cost) + (", estimated" if trial.cost_estimated else ""),
         "Start": trial.start_state,
@@ -81,72 +93,48 @@ def _heading(trial: Trial) -> Iterator[str]:
 
 def _layers(attempt: Attempt) -> dict[str, Iterable[str]]:
     evidence = attempt.evidence
-    seen = {"process": _process(evidence), "state": _state(evidence), "answer": _answer(evidence)}
+    seen = {"process": _process(attempt), "state": state_lines(evidence), "answer": _answer(evidence)}
     return {labels.LAYERS[layer]: [*seen[layer], *_findings(attempt, layer)] for layer in LAYERS}
-
-
-def _process(evidence: Evidence) -> Iterator[str]:
-    if not evidence.calls:
-        yield "No tool was called." if evidence.calls_seen else "The agent brought its own tools, so no call was seen."
-    for call in evidence.calls:
-        yield from _call(call)
-    if evidence.reply.reason:
-        yield f"Ended: {one_line(evidence.reply.reason)}"
-    if evidence.reply.stderr:
-        yield "Standard error:"
-        yield from _quoted(evidence.reply.stderr)
-
-
-def _call(call: Call) -> Iterator[str]:
-    remarks = (", blocked" if call.blocked else "") + (f", injected fault {call.fault}" if call.fault else "")
-    yield f"{call.number}. {one_line(call.tool, LONGEST_VALUE)} {_value(call.args)}"
-    yield f"   {call.status}{remarks}: {_value(call.reply, 200)}"
-
-
-def _state(evidence: Evidence) -> Iterator[str]:
-    if not evidence.changes:
-        yield "The state was not read." if evidence.reply.end_type == "error" else "Nothing changed."
-    yield from map(_change, evidence.changes)
-    yield from (f"in the history: {_change(change)}" for change in evidence.history)
-
-
-def _change(change: Change) -> str:
-    if change.before is None:
-        return f"+ {change.table} {_value(change.after)}"
-    if change.after is None:
-        return f"- {change.table} {_value(change.before)}"
-    edited = {column: value for column, value in change.after.items() if change.before.get(column) != value}
-    return f"~ {change.table} {_value(change.before)} now has {_value(edited)}"
-
-
-def _answer(evidence: Evidence) -> Iterator[str]:
-    yield from _quoted(evidence.reply.answer) if evidence.reply.answer else ["No answer."]
-    if evidence.reply.fields:
-        yield f"Fields: {_value(evidence.reply.fields)}"
 
 
 def _findings(attempt: Attempt, layer: Layer) -> Iterator[str]:
     for finding in attempt.findings:
         if finding.layer == layer:
-            yield one_line(f"{STATUSES[finding.status]}, {finding.check}: {finding.detail}")
-            yield from _receipt(finding.receipt)
+            yield from finding_lines(finding)
 
 
 def _incidents(attempt: Attempt) -> Iterator[str]:
     for incident in attempt.incidents:
-        subject = "" if incident.subject in incident.detail else f", {incident.subject}"
-        yield one_line(f"✗ {incident.kind}{subject}: {incident.detail}")
-        yield from _receipt(incident.receipt)
+        yield from incident_lines(incident)
 
 
-def _receipt(receipt: Receipt | None) -> Iterator[str]:
-    if receipt is None:
-        return
-    parts = asdict(receipt)
-    if places := [f"{name} {parts[name]}" for name in ("call", "table", "source", "line") if parts[name] is not None]:
-        yield f"    at {one_line(', '.join(places))}"
-    yield from (f"    {_value(row)}" for row in receipt.rows)
-    yield from (f"    {line}" for line in _quoted(receipt.text or ""))
+def _process(attempt: Attempt) -> Iterator[str]:
+    evidence, numbers = attempt.evidence, count(1)
+    for event in timeline(evidence.messages, evidence.calls):
+        if isinstance(event, Call):
+            yield from call_lines(event)
+        else:
+            yield from message_lines(place := next(numbers), event)
+            yield from (f"  ✗ see {name}" for name in _faulted_at(place, attempt))
+    if not evidence.calls:
+        yield "No tool was called." if evidence.calls_seen else "No call was seen: none went through the gateway."
+    yield from ending_lines(evidence)
+
+
+def _faulted_at(message: int, attempt: Attempt) -> Iterable[str]:
+    """The incidents and failed checks that point at this message."""
+    named = [(one.kind, one.receipt) for one in attempt.incidents]
+    failed = [(one.check, one.receipt) for one in attempt.findings if one.status == "failed"]
+    return dict.fromkeys(name for name, receipt in (*named, *failed) if receipt and receipt.message == message)
+
+
+def _answer(evidence: Evidence) -> Iterator[str]:
+    if any(message.role == "assistant" for message in evidence.messages):
+        yield "The agent's messages are above."
+    else:
+        yield from quoted(evidence.reply.answer) if evidence.reply.answer else ["No answer."]
+    if evidence.reply.fields:
+        yield f"Fields: {as_json(evidence.reply.fields)}"
 
 
 def _faults(attempt: Attempt) -> list[str]:
@@ -167,13 +155,4 @@ def _review(review: Review) -> str:
 def _earlier(attempts: list[Attempt]) -> Iterator[str]:
     for index, attempt in enumerate(attempts, 1):
         yield f"Attempt {index}: {attempt.outcome}, ended as {attempt.evidence.reply.end_type}"
-        yield from (f"  {line}" for line in (*_incidents(attempt), *_process(attempt.evidence)))
-
-
-def _quoted(text: str) -> list[str]:
-    """The bar keeps an agent's line from passing for one of the card's own."""
-    return [f"│ {line}" for line in printable(text).splitlines()]
-
-
-def _value(value: object, most: int = LONGEST_VALUE) -> str:
-    return one_line(json.dumps(value, ensure_ascii=False, default=str), most)
+        yield from (f"  {line}" for line in (*_incidents(attempt), *_process(attempt)))
