@@ -95,7 +95,7 @@ class NamedIncident(BaseModel):
     kind: IncidentKind
     task_id: str
     trial_id: str
-    detail: str | None = None
+    detail: Sentence | None = None
     """What happened, masked. It is evidence, so a holdout set and a summary have none."""
 
 
@@ -104,11 +104,12 @@ class Breakage(BaseModel):
 
     end_type: EndType
     trials: int
-    reason: str | None = None
+    reason: Sentence | None = None
     """The commonest, masked. It is evidence, so a holdout set and a summary have none."""
     with_reason: int
     command: str
     """It shows the card of a trial with that reason."""
+    trial_id: str | None = None
 
 
 class CriterionAgreement(BaseModel):

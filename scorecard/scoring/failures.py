@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import abridged
 from scorecard.gate.clauses import parse_clause
 from scorecard.gate.scorecard import Breakage, ConfigCard, NamedIncident
@@ -61,12 +62,17 @@ class FailureSummary:
         card.breakages = list(self._breakages(config))
 
     def _named(self, kind: IncidentKind, position: int) -> NamedIncident:
-        details = (one.detail for attempt in self._attempts(position) for one in attempt.incidents if one.kind == kind)
+        details = (
+            _shown(attempt, one.detail)
+            for attempt in self._attempts(position)
+            for one in attempt.incidents
+            if one.kind == kind
+        )
         return NamedIncident(
             kind=kind,
             task_id=self.run.task(self.run.schedule.slot(position)).id,
             trial_id=self.run.trial_id(position),
-            detail=abridged(next(details, ""), LONGEST) or None,
+            detail=next(details, None),
         )
 
     def _breakages(self, config: str) -> Iterator[Breakage]:
@@ -74,11 +80,12 @@ class FailureSummary:
             if reasons := self._reasons[config, end_type]:
                 alike, position = max(reasons.values(), key=lambda reason: reason[0])
                 attempts = self._attempts(position)
-                reason = attempts[-1].evidence.reply.reason if attempts else None
+                reason = _shown(attempts[-1], attempts[-1].evidence.reply.reason) if attempts else None
                 yield Breakage(
                     end_type=end_type,
                     trials=self._ended[config, end_type],
-                    reason=reason and abridged(reason, LONGEST),
+                    reason=reason,
+                    trial_id=self.run.trial_id(position),
                     with_reason=alike,
                     command=f"scorecard trials {self.run.name} --trial {self.run.trial_id(position)}",
                 )
@@ -89,3 +96,11 @@ class FailureSummary:
             with suppress(UnreadableRun):
                 return next(self.run.cards(range(position, position + 1), masked=True)).attempts
         return []
+
+
+def _shown(attempt: Attempt, text: str | None) -> Sentence | None:
+    """Short enough for a scorecard, and translatable unless it had to be cut."""
+    if not text:
+        return None
+    sentence = attempt.sentence(abridged(text, LONGEST))
+    return sentence if isinstance(sentence, Sentence) else Sentence("{text}", text=sentence)

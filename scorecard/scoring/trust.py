@@ -12,6 +12,8 @@ from scorecard.store.seal import Seal
 from scorecard.store.stored_run import StoredRun
 from scorecard.store.trial_log import TrialLog
 
+SPLITS = {"dev": Sentence("dev"), "regression": Sentence("regression")}
+
 
 class Observations:
     """What the gate does not count, gathered in the same pass over the trials."""
@@ -84,7 +86,7 @@ def _intact(run: StoredRun, damage: str | None) -> Condition:
 def _holdout(seal: Seal, config: str) -> Condition:
     lost = seal.configs[config].holdout_lost
     if seal.split != "holdout":
-        detail = Sentence("The tasks are a {split} set, not a holdout.", split=seal.split)
+        detail = Sentence("The tasks are a {split} set, not a holdout.", split=SPLITS[seal.split])
     elif lost:
         detail = Sentence(
             "For {config} this is a regression run: its version is newer than the holdout's disclosure ({how}).",

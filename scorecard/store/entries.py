@@ -24,12 +24,13 @@ from scorecard.core.records import (
     UserActivity,
     Vote,
 )
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import abridged
 from scorecard.gate.scorecard import Verdict
 from scorecard.matching.secrets import mask
 from scorecard.store.chain import NewEntry
 
-INTERRUPTED = "it was interrupted, or is still under way"
+INTERRUPTED = Sentence("it was interrupted, or is still under way")
 
 
 @dataclass(slots=True)

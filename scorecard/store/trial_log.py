@@ -6,11 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from scorecard.checks.rules import TaskRules
 from scorecard.core.records import INCIDENT_KINDS, Attempt, IncidentKind, Outcome, Review, Trial
+from scorecard.core.sentences import Sentence
 from scorecard.spec.task import Task
 from scorecard.store.entries import AttemptRecord
 from scorecard.store.seal import Slot
 
-NEVER_RAN = "it never ran"
+NEVER_RAN = Sentence("it never ran")
+REJECTED = Sentence("a reviewer rejected it")
+
+
+def failed_earlier(reason: str | None) -> Sentence:
+    return Sentence("in an earlier attempt, {reason}", reason=reason)
 
 
 @dataclass(slots=True)
@@ -65,10 +71,10 @@ class TrialLog:
             return "unjudged", NEVER_RAN
         earlier = next((record for record in self.records[:-1] if record.incidents or record.violation), None)
         if earlier and last.end_type != "error" and last.outcome not in ("timed_out", "failed"):
-            return "failed", f"in an earlier attempt, {earlier.reason}"
+            return "failed", failed_earlier(earlier.reason)
         if last.outcome == "completed" or last.awaits_review:
             if self.accepted is False:
-                return "failed", "a reviewer rejected it"
+                return "failed", REJECTED
             if self.accepted:
                 return "completed", None
         return last.outcome, last.reason
