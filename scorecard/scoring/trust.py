@@ -55,7 +55,8 @@ class Observations:
 
 def conditions(run: StoredRun, config: str, seen: Observations, damage: str | None) -> list[Condition]:
     seal = run.seal
-    return [_calibrated(seal), _intact(run, damage), _holdout(seal, config), _sandbox(seal, config, seen)]
+    isolation = [_sandbox(seal, config, seen), _closed_network(seal, config, seen)]
+    return [_calibrated(seal), _intact(run, damage), _holdout(seal, config), *isolation]
 
 
 def _calibrated(seal: Seal) -> Condition:
@@ -115,6 +116,23 @@ def _sandbox(seal: Seal, config: str, seen: Observations) -> Condition:
     return Condition(name="sandbox", met=met, detail=detail, remedy=Sentence("Run the agent in the sandbox."))
 
 
+def _closed_network(seal: Seal, config: str, seen: Observations) -> Condition:
+    sealed = seal.configs[config]
+    met = sealed.sandboxed is None or ("network" in sealed.entry and _sandbox(seal, config, seen).met)
+    if not met:
+        detail = Sentence(
+            "The network of {config} was open, so reads that went round the gateway are unseen.", config=config
+        )
+    elif allowed := sealed.entry.get("network", {}).get("allow"):
+        detail = Sentence(
+            "{config} could reach only the gateway and {addresses}.", config=config, addresses=", ".join(allowed)
+        )
+    else:
+        detail = Sentence("{config} could reach only the gateway.", config=config)
+    remedy = Sentence('Run the agent in the sandbox, with "network" in its configuration.')
+    return Condition(name="closed_network", met=met, detail=detail, remedy=remedy)
+
+
 def assurances(run: StoredRun, seen: Observations, damage: str | None) -> Iterator[Assurance]:
     seal = run.seal
     yield _assured("calibration", _calibrated(seal))
@@ -154,6 +172,8 @@ def _assured(name: str, condition: Condition) -> Assurance:
 
 def _blind_spots(taskset: SealedTaskset) -> Iterator[Sentence]:
     yield from taskset.world.blind_spots(taskset.tables)
+    if not taskset.calls_seen and any(task.allowed_actions is not None for task in taskset.tasks):
+        yield Sentence("allowed_actions was not enforced, since nobody saw the agent's calls.")
     if probes := dict.fromkeys(program.label for program in taskset.checkers if taskset.is_probe(program)):
         yield Sentence(
             "Calibration could not try the checks that probe the real systems: {checks}.",
@@ -168,6 +188,12 @@ def notes(run: StoredRun, config: str, seen: Observations) -> Iterator[Sentence]
     if seal.configs[config].holdout_lost:
         yield _holdout(seal, config).detail
     yield from _blind_spots(run.taskset)
+    if (
+        run.taskset.world.is_real
+        and run.taskset.calls_seen
+        and not (network := _closed_network(seal, config, seen)).met
+    ):
+        yield network.detail
     for fault in seal.limits.faults:
         yield Sentence("A fault was injected into every task: {fault}.", fault=str(fault))
     if count := seen.repeated[config]:
