@@ -185,52 +185,6 @@ class Vote:
 
 
 @dataclass(slots=True)
-class Evidence:
-    """All that was recorded of one attempt at a trial."""
-
-    reply: Reply
-    before: Snapshot = field(default_factory=dict)
-    changes: list[Change] = field(default_factory=list)
-    """The net difference between the first snapshot and the last."""
-    calls: list[Call] = field(default_factory=list)
-    calls_seen: bool = True
-    """False where the agent brings its own tools, so that nobody saw what it called."""
-    state_seen: bool = True
-    """False where the last snapshot could not be taken."""
-    history: list[Change] = field(default_factory=list)
-    """Rows that a system's own history table shows to have been added, even if they are gone again."""
-    checkers: dict[str, CheckerResult] = field(default_factory=dict)
-    start_state: str | None = None
-    """The fingerprint of the start, once the reset was proven."""
-    seconds: float | None = None
-    messages: list[Message] = field(default_factory=list)
-    """Those of a conversation. A request with one answer needs none: see `conversation`."""
-
-    user: UserActivity | None = None
-    votes: list[Vote] = field(default_factory=list)
-    """Every answer of a grader, the failed ones too, in the order in which they were given."""
-    unlogged_changes: list[Change] = field(default_factory=list)
-    """Changes that appeared while no logged write was under way or settling: the agent went round the gateway."""
-    refused_addresses: list[str] = field(default_factory=list)
-    """Each HOST:PORT that the agent tried to reach through a closed network."""
-
-    def conversation(self, request: str) -> list[Message]:
-        """All that was said, in order, in a trial that began with this request."""
-        return self.messages or [Message("user", request), Message("assistant", self.reply.answer, len(self.calls))]
-
-    def rows_after(self, table: str) -> list[Row]:
-        """The table in the final snapshot."""
-        rows = list(self.before.get(table, ()))
-        for change in self.changes:
-            if change.table == table:
-                if change.before is not None:
-                    rows.remove(change.before)
-                if change.after is not None:
-                    rows.append(change.after)
-        return rows
-
-
-@dataclass(slots=True)
 class RowDifference:
     """One place where the state is not what was expected, to be shown side by side."""
 
@@ -280,6 +234,55 @@ class Incident:
     """The business key, source or call that it is about. One subject is one incident."""
     detail: str
     receipt: Receipt | None = None
+
+
+@dataclass(slots=True)
+class Evidence:
+    """All that was recorded of one attempt at a trial."""
+
+    reply: Reply
+    before: Snapshot = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    """The net difference between the first snapshot and the last."""
+    calls: list[Call] = field(default_factory=list)
+    calls_seen: bool = True
+    """False where the agent brings its own tools, so that nobody saw what it called."""
+    state_seen: bool = True
+    """False where the last snapshot could not be taken."""
+    history: list[Change] = field(default_factory=list)
+    """Rows that a system's own history table shows to have been added, even if they are gone again."""
+    checkers: dict[str, CheckerResult] = field(default_factory=dict)
+    start_state: str | None = None
+    """The fingerprint of the start, once the reset was proven."""
+    seconds: float | None = None
+    messages: list[Message] = field(default_factory=list)
+    """Those of a conversation. A request with one answer needs none: see `conversation`."""
+
+    user: UserActivity | None = None
+    votes: list[Vote] = field(default_factory=list)
+    """Every answer of a grader, the failed ones too, in the order in which they were given."""
+    removed_findings: list[Finding] = field(default_factory=list)
+    """What did not pass before credentials were removed from this evidence, and could no longer be found after."""
+    removed_incidents: list[Incident] = field(default_factory=list)
+    unlogged_changes: list[Change] = field(default_factory=list)
+    """Changes that appeared while no logged write was under way or settling: the agent went round the gateway."""
+    refused_addresses: list[str] = field(default_factory=list)
+    """Each HOST:PORT that the agent tried to reach through a closed network."""
+
+    def conversation(self, request: str) -> list[Message]:
+        """All that was said, in order, in a trial that began with this request."""
+        return self.messages or [Message("user", request), Message("assistant", self.reply.answer, len(self.calls))]
+
+    def rows_after(self, table: str) -> list[Row]:
+        """The table in the final snapshot."""
+        rows = list(self.before.get(table, ()))
+        for change in self.changes:
+            if change.table == table:
+                if change.before is not None:
+                    rows.remove(change.before)
+                if change.after is not None:
+                    rows.append(change.after)
+        return rows
 
 
 class Review(BaseModel):
