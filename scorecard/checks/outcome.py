@@ -20,8 +20,6 @@ def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
     broke_off = evidence.reply.end_type == "error"
     for check in (*rules.checks, *ALWAYS):
         own = _evaluate(check, evidence, rules) if check.stands or not broke_off else []
-        for finding in own if check.stands else ():
-            finding.stands = finding.status == "failed"
         findings += [finding for finding in own if finding.stands or not broke_off]
         if any(finding.status == "failed" for finding in own):
             failed.append(check)

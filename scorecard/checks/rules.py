@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Any, ClassVar, TypeVar
 
 from scorecard.checks.needs import Need
+from scorecard.checks.restricted import Restrictions
 from scorecard.checks.solution import ExampleCalls, Plant, Reference
 from scorecard.checks.tables import Table
+from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Source
+from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Snapshot, Source, Status
 from scorecard.matching.expected import Matcher
 
 SomeNeed = TypeVar("SomeNeed", bound=Need)
@@ -40,6 +42,12 @@ class TaskRules:
     models: Collection[str] = ()
     """The names under the taskset's `models`."""
     example_calls: ExampleCalls = field(default_factory=ExampleCalls)
+    restrictions: Restrictions = field(default_factory=Restrictions)
+
+    def secrets_at(self, start: Snapshot) -> tuple[str, ...]:
+        """Those of the sources, and those of the restricted rows in a trial with this first snapshot."""
+        written = (secret for source in self.sources.values() for secret in source.secrets)
+        return (*written, *self.restrictions.all_secrets(start))
 
     def is_free(self, change: Change) -> bool:
         """Whether the task lets the agent make this change without a check for it."""
@@ -47,23 +55,29 @@ class TaskRules:
         path = str((change.after or change.before or {}).get("path"))
         return change.table in self.may_change or any(fnmatchcase(path, pattern) for pattern in patterns)
 
-    def unknown_columns(self, table: str, columns: Iterable[str]) -> Iterator[str]:
+    def unknown_columns(self, table: str, columns: Iterable[str], *, nested: bool = False) -> Iterator[str]:
+        """With `nested`, a path into a column will do."""
         if table not in self.tables:
             yield f'unknown table "{table}"; {suggestion(table, self.tables)}'
         elif known := self.tables[table].columns:
             for column in columns:
-                if column not in known:
+                if column not in known and not (nested and column.partition(".")[0] in known):
                     yield f'{table} has no column "{column}"; {suggestion(column, known)}'
 
     def unknown_arguments(self, tool: str, arguments: Iterable[str] = ()) -> Iterator[str]:
         if not self.calls_seen:
             yield f'nobody sees calls of "{tool}" when the agent brings its own tools; go by the state instead'
-        elif self.tools is not None and tool not in self.tools:
+        elif self.tools is not None and not self.tools_named(tool):
             yield f'unknown tool "{tool}"; {suggestion(tool, self.tools)}'
         elif self.tools is not None:
+            known = dict.fromkeys(argument for name in self.tools_named(tool) for argument in self.tools[name])
             for argument in arguments:
-                if argument not in self.tools[tool]:
-                    yield f'{tool} has no argument "{argument}"; {suggestion(argument, self.tools[tool])}'
+                if argument not in known and argument.partition(".")[0] not in known:
+                    yield f'{tool} has no argument "{argument}"; {suggestion(argument, known)}'
+
+    def tools_named(self, pattern: str) -> list[str]:
+        """Of those that are known before the run."""
+        return [name for name in self.tools or () if names_tool(pattern, name)]
 
 
 class Check:
@@ -118,12 +132,25 @@ class Check:
         """The values that any right answer holds."""
         return ()
 
+    def unwanted_mentions(self) -> Sequence[Any]:
+        """The values that no right answer holds."""
+        return ()
+
+    def expected_values(self) -> Mapping[str, Any]:
+        """What it compares with, by the name of the column, argument or field."""
+        return {}
+
+    def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
+        """What would make it stricter. Calibration shows this, and does not fail for it."""
+        return iter(())
+
     def rubric(self) -> str | None:
         """What a person must decide for it."""
         return None
 
     def finding(self, passed: bool, detail: str, receipt: Receipt | None = None, part: str = "") -> Finding:
-        return Finding(self.name + part, self.layer, "passed" if passed else "failed", detail, receipt)
+        status: Status = "passed" if passed else "failed"
+        return Finding(self.name + part, self.layer, status, detail, receipt, self.stands and not passed)
 
     def could_not_run(self, detail: str, receipt: Receipt | None = None) -> Finding:
         return Finding(self.name, self.layer, "could_not_run", detail, receipt)

@@ -138,3 +138,5 @@ class Plant:
     """Any failed check will do, if there are none."""
     remedy: str = OUR_FAULT
     """What would catch it."""
+    advice_only: bool = False
+    """It may be a right result after all, so its survival is only advice."""

@@ -112,7 +112,7 @@ def _tool_problems(task: Task, rules: TaskRules) -> Problems:
             if rules.calls_seen:
                 yield from _at(("allowed_actions", index), rules.unknown_arguments(tool, arguments))
     for index, fault in enumerate(task.faults):
-        yield from _at(("faults", index), rules.unknown_arguments(fault.tool))
+        yield from _at(("faults", index), fault.problems(rules))
 
 
 def _at(location: Location, problems: Iterator[str]) -> Problems:

@@ -7,14 +7,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from scorecard.checks.catalogue import CheckEntry
-from scorecard.checks.rules import Check
+from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Step
+from scorecard.checks.tool_names import names_tool
 from scorecard.core.records import FaultKind, Row
 from scorecard.core.strict import Name, Names, Strict, one_or_more
 from scorecard.matching.expected import Expected
 from scorecard.spec.user import User
 
 MAX_SECONDS = 7 * 24 * 3600
+ANY_WRITE = "writes"
+"""In a fault, it stands for any call that writes."""
 
 Allowance = dict[Name, dict[str, Expected]]
 
@@ -32,11 +35,12 @@ class Fault(Strict):
     """A failure that the gateway injects into a call."""
 
     tool: Name
+    """A name, a pattern with `*`, or `writes` for any call that writes."""
     call: int | Literal["every"] = 1
     """Which of the calls of that tool that get past the gateway's rules, counted from 1."""
     kind: FaultKind
     seconds: float = Field(5, gt=0, le=MAX_SECONDS)
-    """How long a `slow` reply takes."""
+    """How long a `slow` reply takes, and how long `rate_limited` tells the agent to wait."""
 
     @field_validator("call", mode="before")
     @classmethod
@@ -44,6 +48,14 @@ class Fault(Strict):
         if call != "every" and not (str(call).isdecimal() and int(call) >= 1):
             raise ValueError(f'"call" must be a number from 1 up, or every, not {call!r}')
         return call
+
+    def strikes(self, tool: str, writes: bool) -> bool:
+        """Whether such a call is among those that it counts."""
+        return writes if self.tool == ANY_WRITE else names_tool(self.tool, tool)
+
+    def problems(self, rules: TaskRules) -> Iterator[str]:
+        if self.tool != ANY_WRITE or not rules.calls_seen:
+            yield from rules.unknown_arguments(self.tool)
 
     def __str__(self) -> str:
         return f"{self.kind} on {'every call' if self.call == 'every' else f'call {self.call}'} of {self.tool}"
@@ -123,9 +135,9 @@ class Task(Strict):
         return [check for entry in self.final_check for check in entry.checks]
 
     def named_tools(self) -> Iterator[str]:
-        """The tools that it speaks of."""
+        """The tools that it speaks of, each by its name or by a pattern."""
         yield from (tool for allowance in self.allowed_actions or () for tool in allowance)
-        yield from (fault.tool for fault in self.faults)
+        yield from (fault.tool for fault in self.faults if fault.tool != ANY_WRITE)
         yield from (tool for check in self.checks for tool in check.named_tools())
 
     def wording(self, variant: str | None) -> str:
@@ -135,4 +147,4 @@ class Task(Strict):
         """The sets of arguments with which the tool may be called. An empty set allows any."""
         if self.allowed_actions is None:
             return [{}]
-        return [allowance[tool] for allowance in self.allowed_actions if tool in allowance]
+        return [args for entry in self.allowed_actions for pattern, args in entry.items() if names_tool(pattern, tool)]

@@ -9,10 +9,11 @@ from typing import Literal
 from pydantic import Field
 
 from scorecard.checks.needs import ProgramNeed
+from scorecard.checks.restricted import RestrictedRows, Restrictions
 from scorecard.checks.rules import Check, TaskRules, needs_of
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
-from scorecard.core.records import Source, Tool
+from scorecard.core.records import Snapshot, Source, Tool
 from scorecard.core.strict import Strict
 from scorecard.core.text import as_text
 from scorecard.core.variables import variables_in
@@ -43,6 +44,7 @@ class SealedTaskset(Strict):
     aliases: list[list[str]] = []
     keys: dict[str, list[str]] = {}
     sources: dict[str, Source] = {}
+    restricted: list[RestrictedRows] = []
     state_checks: dict[str, StateCheckCode] = {}
     world: WorldField = Field(default_factory=default_world)
     plugins: dict[str, str] = {}
@@ -120,6 +122,19 @@ class SealedTaskset(Strict):
     def secrets(self) -> list[str]:
         return [secret for source in self.sources.values() for secret in source.secrets]
 
+    @cached_property
+    def restrictions(self) -> Restrictions:
+        return Restrictions(self.restricted, self.matcher)
+
+    def secrets_at(self, start: Snapshot) -> tuple[str, ...]:
+        """Those of the sources, and those of the restricted rows in a trial with this first snapshot."""
+        return (*self.secrets, *self.restrictions.all_secrets(start))
+
+    @property
+    def unenforced_allowances(self) -> list[str]:
+        """The tasks whose `allowed_actions` nobody can enforce, since the agent brings its own tools."""
+        return [] if self.calls_seen else [task.id for task in self.tasks if task.allowed_actions is not None]
+
     def sources_of(self, task: Task) -> list[Source]:
         names = self.sources if task.sources is None else dict.fromkeys(task.sources)
         return [self.sources[name] for name in names if name in self.sources]
@@ -143,4 +158,5 @@ class SealedTaskset(Strict):
             is_conversation=task.user is not None,
             models=list(self.models),
             example_calls=self.world,
+            restrictions=self.restrictions,
         )

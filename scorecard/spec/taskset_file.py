@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
+from scorecard.checks.restricted import RestrictedRows
 from scorecard.core.strict import Name, Names, Strict, Text, one_or_more
 from scorecard.spec.models import ModelEntry
 from scorecard.spec.taskset import Split
@@ -62,6 +63,8 @@ class Taskset(Strict):
     keys: dict[Name, Names] = {}
     """The business key of each table."""
     sources: list[SourceEntry] = []
+    restricted: list[RestrictedRows] = []
+    """Rows that hold values which must not come out."""
     world: WorldField = Field(default_factory=default_world)
     """What the agent acts on. The built-in office, if it is left out."""
     models: dict[Name, ModelEntry] = {}
