@@ -108,6 +108,9 @@ class Agent(ABC):
     def start(self, trial: TrialContext) -> AgentSession:
         """Called before the agent's clock starts."""
 
+    async def stop(self) -> None:  # noqa: B027
+        """End whatever its trials in this process have shared."""
+
 
 class AgentSettings:
     """The one shape of an agent kind. It is mixed into a pydantic model, whose fields are what the lead writes."""

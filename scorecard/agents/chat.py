@@ -8,7 +8,6 @@ from typing import Any
 
 import anyio
 
-from scorecard.agents.answers import also_said, read_answer
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.agents.tools import Brief
 from scorecard.core.records import Reply, Tool
@@ -16,6 +15,7 @@ from scorecard.llm.client import ContextFull, ModelClient, ModelEndpoint
 from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, warm_up
 from scorecard.llm.provider import Json, ModelResponse, ToolRequest
 from scorecard.llm.settings import ModelSettings
+from scorecard.matching.answers import also_said, read_answer
 
 MAX_NAME = 64
 

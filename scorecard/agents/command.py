@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pydantic import Field, RootModel
 
-from scorecard.agents.answers import read_answer
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.agents.sandbox import bubblewrap, sandboxed
 from scorecard.agents.worker import PROVIDER_UNAVAILABLE
 from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult, ProgramRun
 from scorecard.core.records import Reply
 from scorecard.core.strict import Text
+from scorecard.matching.answers import read_answer
 from scorecard.spec.world_files import is_program
 
 KEPT_OF_STDERR = 8000

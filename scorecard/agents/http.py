@@ -13,7 +13,6 @@ import httpx2
 from pydantic import BeforeValidator
 from pydantic_core import to_json
 
-from scorecard.agents.answers import also_said, from_mapping, read_answer
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.agents.templates import check_placeholders, fill_body, fill_quoted, find, map_texts
 from scorecard.core.data import parse_json
@@ -24,6 +23,7 @@ from scorecard.core.text import as_text, shorten
 from scorecard.core.variables import expand, variables_in
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, close_client, fetch, open_client, warm_up
+from scorecard.matching.answers import also_said, from_mapping, read_answer
 from scorecard.worlds.base import WorldError
 
 CANCEL_SECONDS = 10

@@ -1,19 +1,25 @@
-"""Running another program under a time limit and an output limit, and leaving none of its processes behind."""
+"""Running another program under a time limit and an output limit, and leaving none of its processes behind.
 
+`verify` and `guard` start through this module, so it is plain asyncio.
+"""
+
+import asyncio
 import math
 import os
+import shutil
 import signal
-from collections.abc import Mapping, Sequence
+import subprocess
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
-
-import anyio
-from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+from typing import IO, Any, Literal
 
 DRAIN_SECONDS = 2
 OUTPUT_LIMIT = 1024 * 1024
+CHUNK = 64 * 1024
 # Every descendant inherits this variable, so one that has left the process group can still be found.
 MARK = "SCORECARD_PROCESS_TREE"
 
@@ -36,7 +42,7 @@ class ProcessResult:
 
     def describe(self) -> str:
         """How it ended, to follow the program's name in a sentence."""
-        last_words = f": {self.stderr.strip().splitlines()[-1][:300]}" if self.stderr.strip() else ""
+        last_words = f": {self.last_words}" if self.last_words else ""
         return {
             "exited": f"exited with {self.exit_code}{last_words}",
             "timed_out": "passed its time limit",
@@ -45,76 +51,130 @@ class ProcessResult:
             "not_started": f"could not start{last_words}",
         }[self.how]
 
+    @property
+    def last_words(self) -> str:
+        return self.stderr.strip().splitlines()[-1][:300] if self.stderr.strip() else ""
+
+
+class PipeReader:
+    """Reads a pipe as the event loop runs, and keeps its last `limit` bytes. It owns the descriptor.
+
+    With `on_flood` it keeps the first bytes instead, and calls that when there are more than `limit`.
+    """
+
+    def __init__(self, descriptor: int, limit: int, on_flood: Callable[[], object] | None = None) -> None:
+        self.descriptor, self.limit, self.on_flood = descriptor, limit, on_flood
+        self.data, self._loop = bytearray(), asyncio.get_running_loop()
+        self.closed: asyncio.Future[None] = self._loop.create_future()
+        os.set_blocking(descriptor, False)
+        self._loop.add_reader(descriptor, self.read)
+
+    @property
+    def text(self) -> str:
+        return self.data[: self.limit].decode(errors="replace")
+
+    def read(self) -> None:
+        """Take what is there now."""
+        if self.closed.done():
+            return
+        try:
+            chunk = os.read(self.descriptor, CHUNK)
+        except BlockingIOError:
+            return
+        if not chunk:
+            self.close()
+        elif self.on_flood is None:
+            self.data += chunk
+            del self.data[: -self.limit]
+        elif len(self.data) <= self.limit:
+            self.data += chunk
+            if len(self.data) > self.limit:
+                self.on_flood()
+
+    def close(self) -> None:
+        if not self.closed.done():
+            self._loop.remove_reader(self.descriptor)
+            os.close(self.descriptor)
+            self.closed.set_result(None)
+
 
 @dataclass
 class ProgramRun:
     """One run of a program. If it is cancelled, its processes are ended and `result` has what it had printed."""
 
     argv: Sequence[str]
-    stdin: bytes = b""
+    stdin: bytes | int = b""
+    """What it is fed, or a descriptor that it gets as it is."""
     cwd: Path | None = None
     env: Mapping[str, str] | None = None
     limit: int = OUTPUT_LIMIT
+    contained: bool = False
+    """Its descendants end with it, as in a sandbox, so none has to be looked for."""
 
     def __post_init__(self) -> None:
-        self._stdout, self._stderr = bytearray(), bytearray()
-        self._how: Ending = "stopped"
-        self._exit_code: int | None = None
+        self._outputs: list[PipeReader] = []
+        self._ending = ProcessResult("stopped")
 
     @property
     def result(self) -> ProcessResult:
-        how = "flooded" if len(self._stdout) > self.limit else self._how
-        stdout, stderr = (data[: self.limit].decode(errors="replace") for data in (self._stdout, self._stderr))
-        return ProcessResult(how, self._exit_code if how == "exited" else None, stdout, stderr)
+        if not self._outputs:
+            return self._ending
+        stdout, stderr = self._outputs
+        if len(stdout.data) > self.limit:
+            return ProcessResult("flooded", None, stdout.text, stderr.text)
+        return ProcessResult(self._ending.how, self._ending.exit_code, stdout.text, stderr.text)
 
     async def run(self, seconds: float = math.inf) -> ProcessResult:
         """Until it exits, `seconds` pass or it prints more than `limit` bytes."""
-        mark = os.urandom(12).hex()
-        env = {**(os.environ if self.env is None else self.env), MARK: mark}
-        await anyio.lowlevel.checkpoint_if_cancelled()
+        mark, flooded = os.urandom(12).hex(), asyncio.get_running_loop().create_future()
+        await asyncio.sleep(0)
         try:
-            with anyio.CancelScope(shield=True):
-                process = await anyio.open_process(self.argv, cwd=self.cwd, env=env, start_new_session=True)
+            process = self._start(mark, lambda: flooded.set_result(None))
         except (OSError, ValueError) as error:
             return ProcessResult("not_started", stderr=str(error))
-        waiting, draining = anyio.move_on_after(seconds), anyio.CancelScope(shield=True)
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._exchange, process, waiting, draining)
-            try:
-                with waiting:
-                    self._exit_code, self._how = await process.wait(), "exited"
-                self._how = "timed_out" if waiting.cancelled_caught else self._how
-            finally:
-                _end_tree(process, mark)
-                draining.deadline = anyio.current_time() + DRAIN_SECONDS
+        exited = _exit_of(process)
+        try:
+            if process.stdin and isinstance(self.stdin, bytes):
+                _feed(process.stdin, memoryview(self.stdin))
+            timeout = None if seconds == math.inf else seconds
+            await asyncio.wait([exited, flooded], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            self._ending = ProcessResult("exited", process.returncode) if exited.done() else ProcessResult("timed_out")
+        finally:
+            _end_tree(process, None if self.contained else mark)
+            await uncancelled(self._drain(process, exited))
         return self.result
 
-    async def _exchange(self, process: Process, waiting: anyio.CancelScope, draining: anyio.CancelScope) -> None:
-        """It outlasts a cancellation, so that nothing which was printed is lost."""
+    def _start(self, mark: str, on_flood: Callable[[], object]) -> "subprocess.Popen[bytes]":
+        ends: list[int] = []
+        try:
+            for callback in (on_flood, None):
+                reading, writing = os.pipe()
+                ends.append(writing)
+                self._outputs.append(PipeReader(reading, self.limit, callback))
+            return subprocess.Popen(
+                self.argv,
+                stdin=subprocess.PIPE if isinstance(self.stdin, bytes) else self.stdin,
+                stdout=ends[0],
+                stderr=ends[1],
+                cwd=self.cwd,
+                env={**(os.environ if self.env is None else self.env), MARK: mark},
+                start_new_session=True,
+            )
+        except BaseException:
+            while self._outputs:
+                self._outputs.pop().close()
+            raise
+        finally:
+            for end in ends:
+                os.close(end)
 
-        async def feed(pipe: ByteSendStream) -> None:
-            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
-                await pipe.send(self.stdin)
-                await pipe.aclose()
-
-        async def read_output(pipe: ByteReceiveStream) -> None:
-            async for chunk in pipe:
-                if len(self._stdout) <= self.limit:
-                    self._stdout += chunk
-                if len(self._stdout) > self.limit:
-                    waiting.cancel()
-
-        async def read_errors(pipe: ByteReceiveStream) -> None:
-            async for chunk in pipe:
-                self._stderr += chunk
-                del self._stderr[: -self.limit]
-
-        with draining:
-            async with process, anyio.create_task_group() as tasks:
-                assert process.stdin and process.stdout and process.stderr
-                tasks.start_soon(feed, process.stdin)
-                tasks.start_soon(read_errors, process.stderr)
-                await read_output(process.stdout)
+    async def _drain(self, process: "subprocess.Popen[bytes]", exited: "asyncio.Future[None]") -> None:
+        await asyncio.wait([exited, *(output.closed for output in self._outputs)], timeout=DRAIN_SECONDS)
+        for output in self._outputs:
+            output.close()
+        if process.stdin and not process.stdin.closed:
+            asyncio.get_running_loop().remove_writer(process.stdin)
+            process.stdin.close()
 
 
 async def run_process(argv: Sequence[str], *, seconds: float, **options: Any) -> ProcessResult:
@@ -122,22 +182,106 @@ async def run_process(argv: Sequence[str], *, seconds: float, **options: Any) ->
     return await ProgramRun(argv, **options).run(seconds)
 
 
-def _end_tree(process: Process, mark: str) -> None:
-    import psutil
+def run_process_blocking(argv: Sequence[str], *, seconds: float, **options: Any) -> ProcessResult:
+    """`run_process` for plain code. Inside a running loop, as in a notebook, it gets a thread."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, run_process(argv, seconds=seconds, **options)).result()
+    return asyncio.run(run_process(argv, seconds=seconds, **options))
 
-    strays = []
-    if process.returncode is None:
-        with suppress(psutil.Error):
-            strays = psutil.Process(process.pid).children(recursive=True)
+
+async def uncancelled(cleanup: Awaitable[object]) -> None:
+    """Wait for a short clean-up. A cancellation that arrives meanwhile is raised when that is done."""
+    task, cancelled = asyncio.ensure_future(cleanup), None
+    while not task.done():
+        try:
+            await asyncio.shield(task)
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled
+
+
+def remove_tree(folder: Path | str) -> None:
+    """Remove a folder in which another program has worked, however deep it is and whatever its permissions."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]) if os.path.lexists(folder) else ():
+            with suppress(OSError):
+                subprocess.run([*command, Path(folder).absolute()], stderr=subprocess.DEVNULL, check=False)
+
+
+def _feed(pipe: IO[bytes], data: memoryview) -> None:
+    loop = asyncio.get_running_loop()
+    os.set_blocking(pipe.fileno(), False)
+    try:
+        data = data[os.write(pipe.fileno(), data) :]
+    except BlockingIOError:
+        pass
+    except OSError:
+        data = data[:0]
+    if data:
+        loop.add_writer(pipe, _feed, pipe, data)
+    else:
+        loop.remove_writer(pipe)
+        pipe.close()
+
+
+def _exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[None]":
+    loop = asyncio.get_running_loop()
+    exited: asyncio.Future[None] = loop.create_future()
+
+    def wait() -> None:
+        process.wait()
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(exited.set_result, None)
+
+    try:
+        threading.Thread(target=wait, daemon=True).start()
+    except RuntimeError:
+        process.kill()
+        raise
+    return exited
+
+
+def _end_tree(process: "subprocess.Popen[bytes]", mark: str | None) -> None:
+    """Kill its process group and, given a mark, all else that descends from it."""
+    strays: list[int] = []
+    if mark and process.returncode is None:
+        import psutil
+
+        with suppress(psutil.Error, OSError):
+            strays = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    for _ in range(100):
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                if (other := psutil.Process(pid)).environ().get(MARK) == mark:
-                    strays.append(other)
+    for _ in range(100 if mark else 0):
+        with suppress(OSError):
+            strays += _marked(str(mark), process.pid)
         if not strays:
             return
         while strays:
-            with suppress(psutil.Error):
-                strays.pop().kill()
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(strays.pop(), signal.SIGKILL)
+
+
+def _marked(mark: str, first: int) -> list[int]:
+    """The processes that have the mark. On Linux only those started after the process `first` are looked at."""
+    if not Path("/proc/loadavg").exists():
+        import psutil
+
+        return [one.pid for one in psutil.process_iter(["environ"]) if (one.info["environ"] or {}).get(MARK) == mark]
+    latest = int(Path("/proc/loadavg").read_text().split()[-1])
+    pids = map(int, filter(str.isdigit, os.listdir("/proc")))  # noqa: PTH208
+    return [pid for pid in pids if (pid > first or pid <= latest < first) and mark.encode() in _environment_of(pid)]
+
+
+def _environment_of(pid: int) -> bytes:
+    try:
+        return Path(f"/proc/{pid}/environ").read_bytes()
+    except OSError:
+        return b""

@@ -66,7 +66,7 @@ class ReplyTooLarge(Exception):
 def open_client(url: str, connect_seconds: float = CONNECT_SECONDS) -> httpx2.AsyncClient:
     """A client for this URL's origin. It shares neither a pool nor cookies with another, and follows no redirect."""
     return httpx2.AsyncClient(
-        transport=httpx2.AsyncHTTPTransport(verify=_certificates(), proxy=_proxy_for(httpx2.URL(url))),
+        transport=httpx2.AsyncHTTPTransport(verify=certificates(), proxy=proxy_for(httpx2.URL(url))),
         headers={"user-agent": "scorecard", "accept-encoding": "identity"},
         timeout=httpx2.Timeout(None, connect=min(CONNECT_SECONDS, connect_seconds)),
         trust_env=False,
@@ -124,7 +124,7 @@ class Retrier:
         raise Unavailable(f"{failure}" + f", in {attempt} attempts" * (attempt > 1))
 
 
-def _proxy_for(url: httpx2.URL) -> str | None:
+def proxy_for(url: httpx2.URL) -> str | None:
     """The one that the environment names. Nothing for this machine goes to a proxy."""
     if url.host.startswith(LOOPBACK) or not (named := getproxies().get(url.scheme)) or proxy_bypass(url.host):
         return None
@@ -132,5 +132,5 @@ def _proxy_for(url: httpx2.URL) -> str | None:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

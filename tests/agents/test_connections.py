@@ -17,7 +17,7 @@ from scorecard.llm import http
 @pytest.fixture(autouse=True)
 def _fresh_certificates(monkeypatch):
     monkeypatch.setattr("scorecard.llm.http.FIRST_PAUSE", 0.01)
-    monkeypatch.setattr(http, "_certificates", http._certificates.__wrapped__)
+    monkeypatch.setattr(http, "certificates", http.certificates.__wrapped__)
 
 
 @pytest.fixture
