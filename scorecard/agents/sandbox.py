@@ -12,13 +12,26 @@ ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     *("--unshare-user", "--unshare-pid", "--cap-drop", "ALL", "--die-with-parent", "--new-session"),
 )
+USER_NAMESPACES = (
+    "allow unprivileged user namespaces: on Ubuntu 24.04, whose AppArmor rule forbids them, run "
+    "`sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`; in Docker, add "
+    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
+)
+
+
+@cache
+def sandbox_problem() -> str | None:
+    """Why this machine gives no sandbox, and the remedy."""
+    if not (path := shutil.which("bwrap")):
+        return "bubblewrap is not installed; on Linux, install the package bubblewrap"
+    tried = run_blocking(partial(run_process, [path, *ISOLATION, "true"], seconds=30))
+    return None if tried.ok else f"bubblewrap is installed but blocked (it {tried.describe()}); {USER_NAMESPACES}"
 
 
 @cache
 def bubblewrap() -> str | None:
     """Its path, if it is installed and this machine lets it work."""
-    path = shutil.which("bwrap")
-    return path if path and run_blocking(partial(run_process, [path, *ISOLATION, "true"], seconds=30)).ok else None
+    return None if sandbox_problem() else shutil.which("bwrap")
 
 
 def sandboxed(argv: Sequence[str], hidden: Iterable[Path], writable: Iterable[Path], scratch: Path) -> list[str]:

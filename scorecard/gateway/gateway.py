@@ -1,7 +1,7 @@
 """An agent's one way to its world. It validates, blocks, injects faults, and logs each call before it replies."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,34 +10,21 @@ import anyio
 from scorecard.core.concurrency import TrialClock
 from scorecard.core.data import Malformed
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Call, FaultKind, Tool
+from scorecard.core.records import Call, Tool
+from scorecard.gateway.faults import FAULTS, Dispatch
 from scorecard.matching.expected import Matcher, describe
 from scorecard.spec.task import Fault, Task
 from scorecard.worlds.base import ToolResult, WorldSession, refusal
 
 TRIAL_OVER = "the trial is over"
+MAX_REFUSED_ADDRESSES = 100
+
+Address = tuple[str, int]
 
 
-async def _lose_response(world: WorldSession, tool: Tool, args: dict[str, Any]) -> ToolResult:
-    done = await world.call(tool, args)
-    return ToolResult({"error": "the gateway timed out waiting for the reply"}, 504, done.changes, done.read)
-
-
-async def _fail(world: WorldSession, tool: Tool, args: dict[str, Any]) -> ToolResult:
-    return refusal(503, "the service is unavailable")
-
-
-async def _answer_nothing(world: WorldSession, tool: Tool, args: dict[str, Any]) -> ToolResult:
-    return ToolResult(tool.empty_reply)
-
-
-FAULTS: dict[FaultKind, Callable[[WorldSession, Tool, dict[str, Any]], Awaitable[ToolResult]]] = {
-    "lost_response": _lose_response,
-    "silent_drop": lambda world, tool, args: world.pretend(tool, args),
-    "error": _fail,
-    "empty": _answer_nothing,
-    "slow": lambda world, tool, args: world.call(tool, args),
-}
+def host_and_port(address: Address) -> str:
+    host, port = address
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Gateway:
@@ -60,38 +47,73 @@ class Gateway:
         self.hit_call_limit = False
         self.breakdown: Exception | None = None
         """What went wrong on our side of a call, if anything did."""
+        self.variables: dict[str, str] = {}
+        """What leads an agent's own tools here. It is filled when the gateway is given an address."""
+        self.api_urls: dict[str, str] = {}
+        """Those of the variables that stand for a service's address."""
+        self.entrances: dict[Address, Address] = {}
+        """The addresses that lead here, each with the one that is listened on for it."""
+        self.reachable: Collection[Address] | None = None
+        """All else that the agent may reach, if its network is closed."""
+        self.refused_addresses: list[str] = []
         self._arrived = 0
         self._served: Counter[str] = Counter()
         self._under_way: set[anyio.CancelScope] = set()
         self._delays: set[anyio.CancelScope] = set()
         self._idle: anyio.Event | None = None
 
+    @property
+    def instructions(self) -> str:
+        """What the world's own servers tell an agent about their tools."""
+        return ""
+
+    def dispatch(self, name: str, args: Any) -> Dispatch:
+        """A call of the tool with this name."""
+        tool = self.world.tools.get(name)
+        return Dispatch(self.world, tool, args) if tool else _NoSuchTool(self.world, Tool(name, "", {}), args)
+
     async def call(self, name: str, args: Any) -> Call:
+        return await self.serve(self.dispatch(name, args))
+
+    async def serve(self, dispatch: Dispatch) -> Call:
         """A call that has begun is finished and logged even if the agent's time runs out: it may have written."""
         if self.is_over or self.clock.scope.cancel_called:
-            return Call(0, name, args, 410, {"error": TRIAL_OVER})
+            return _too_late(dispatch)
         try:
-            started, (result, fault, blocked) = self.clock.elapsed, self._admit(name, args)
+            started, (result, blocked) = self.clock.elapsed, self._admit(dispatch)
+            fault = dispatch.fault
             with self._tracked(self._under_way, shield=True):
                 try:
-                    result = result or await self._forward(self.world.tools[name], args, fault)
+                    result = result or await (FAULTS[fault.kind](dispatch) if fault else dispatch.send())
                 except anyio.get_cancelled_exc_class():
                     result = refusal(502, "the trial was interrupted before the reply")
-                call = await self._record(name, args, result, fault, blocked, started)
+                call = await self._record(dispatch, result, blocked, started)
         except Exception as error:
-            self.breakdown = error
-            self.end_trial()
-            return Call(0, name, args, 410, {"error": TRIAL_OVER})
+            self.break_down(error)
+            return _too_late(dispatch)
         if self.hit_call_limit:
             self.end_trial()
         if fault and fault.kind == "slow" and not self.is_over:
             with self._tracked(self._delays, shield=False):
                 await anyio.sleep(fault.seconds)
+        dispatch.result = result
         return call
 
     async def call_directly(self, name: str, args: dict[str, Any]) -> Call:
         """Past allowed actions, limits and faults, as a plant may."""
-        return await self._record(name, args, await self.world.call(self.world.tools[name], args), None, False, 0)
+        dispatch = Dispatch(self.world, self.world.tools[name], args)
+        return await self._record(dispatch, await dispatch.send(), False, 0)
+
+    def refuse_address(self, address: Address) -> None:
+        """Note an attempt to get out of a closed network."""
+        shown = host_and_port(address)
+        if shown not in self.refused_addresses and len(self.refused_addresses) < MAX_REFUSED_ADDRESSES:
+            self.refused_addresses.append(shown)
+
+    def break_down(self, error: Exception) -> None:
+        """End the trial for a fault on our side, for which the agent is not charged."""
+        self.breakdown = error
+        self.end_trial()
 
     def end_trial(self) -> None:
         """Stop the agent, and take no further call."""
@@ -124,50 +146,45 @@ class Gateway:
                 if self._idle and not self._under_way:
                     self._idle.set()
 
-    def _admit(self, name: str, args: Any) -> tuple[ToolResult | None, Fault | None, bool]:
-        """The refusal if the call gets one, the fault that is due, and whether `allowed_actions` blocked it."""
-        tool, allowances = self.world.tools.get(name), self.task.allowances(name)
+    def _admit(self, dispatch: Dispatch) -> tuple[ToolResult | None, bool]:
+        """The refusal if the call gets one, and whether `allowed_actions` blocked it. Else it gets the fault due."""
         self._arrived += 1
         if self._arrived > self.task.stop.tool_calls:
             self.hit_call_limit = self.is_over = True
-            return refusal(410, f"{TRIAL_OVER}: it allows {self.task.stop.tool_calls} tool calls"), None, False
-        if tool is None:
-            return refusal(404, f"no such tool; {suggestion(name, self.world.tools)}"), None, False
-        if not allowances:
-            return refusal(403, f"{name} is not allowed in this task"), None, True
-        if problem := self._argument_problem(tool, args):
-            return refusal(400, problem), None, False
-        if not any(self.matcher.matches_all(args, allowance) for allowance in allowances):
-            return refusal(403, f"{name} is allowed only with {' or '.join(map(describe, allowances))}"), None, True
-        self._served[name] += 1
-        due = (fault for fault in self.faults if fault.tool == name and fault.call in ("every", self._served[name]))
-        if fault := next(due, None):
-            self.fired[str(fault)] = True
-        return None, fault, False
+            return refusal(410, f"{TRIAL_OVER}: it allows {self.task.stop.tool_calls} tool calls"), False
+        if isinstance(dispatch, _NoSuchTool):
+            return refusal(404, f"no such tool; {suggestion(dispatch.tool.name, self.world.tools)}"), False
+        for tool, args in dispatch.readings():
+            allowances = self.task.allowances(tool.name) if dispatch.needs_allowance else [{}]
+            if allowances and (problem := dispatch.problem()):
+                return refusal(400, problem), False
+            if not any(self.matcher.matches_all(args, allowance) for allowance in allowances):
+                dispatch.tool, dispatch.args = tool, args
+                only = f"allowed only with {' or '.join(map(describe, allowances))}"
+                return refusal(403, f"{tool.name} is {only if allowances else 'not allowed in this task'}"), True
+        dispatch.fault = self._fault_due(dispatch.tool)
+        return None, False
 
-    def _forward(self, tool: Tool, args: dict[str, Any], fault: Fault | None) -> Awaitable[ToolResult]:
-        return FAULTS[fault.kind](self.world, tool, args) if fault else self.world.call(tool, args)
+    def _fault_due(self, tool: Tool) -> Fault | None:
+        """Each fault counts the calls of the tools that it names."""
+        own = [fault for fault in self.faults if fault.strikes(tool.name, tool.writes)]
+        self._served.update({fault.tool for fault in own})
+        if due := next((fault for fault in own if fault.call in ("every", self._served[fault.tool])), None):
+            self.fired[str(due)] = True
+        return due
 
-    def _argument_problem(self, tool: Tool, args: Any) -> str | None:
-        if isinstance(args, Malformed):
-            return f"the arguments could not be read as JSON: {args.why}"
-        return self.world.argument_problem(tool, args) if isinstance(args, dict) else "the arguments must be an object"
-
-    async def _record(
-        self, name: str, args: Any, result: ToolResult, fault: Fault | None, blocked: bool, started: float
-    ) -> Call:
-        tool = self.world.tools.get(name)
+    async def _record(self, dispatch: Dispatch, result: ToolResult, blocked: bool, started: float) -> Call:
         call = Call(
             number=len(self.calls) + 1,
-            tool=name[:200],
-            args=str(args) if isinstance(args, Malformed) else args,
+            tool=dispatch.tool.name[:200],
+            args=str(dispatch.args) if isinstance(dispatch.args, Malformed) else dispatch.args,
             status=result.status,
             reply=result.reply,
-            fault=fault.kind if fault else None,
+            fault=dispatch.fault.kind if dispatch.fault else None,
             changes=result.changes,
             read=result.read,
             blocked=blocked,
-            writes=bool(tool and tool.writes),
+            writes=dispatch.tool.writes,
             started=round(started, 4),
             ended=round(self.clock.elapsed, 4),
         )
@@ -176,3 +193,11 @@ class Gateway:
             with anyio.CancelScope(shield=True), self.clock.paused():
                 await self.log(call)
         return call
+
+
+class _NoSuchTool(Dispatch):
+    """A call by a name that the world does not know."""
+
+
+def _too_late(dispatch: Dispatch) -> Call:
+    return Call(0, dispatch.tool.name, dispatch.args, 410, {"error": TRIAL_OVER})

@@ -20,6 +20,7 @@ from starlette.routing import Route
 from scorecard.core.concurrency import in_thread
 from scorecard.core.data import MAX_ARGUMENT_BYTES, read_arguments
 from scorecard.core.errors import BadInput
+from scorecard.gateway.faults import reply_headers
 from scorecard.gateway.gateway import TRIAL_OVER, Gateway
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ class GatewayServer:
         """The address of this gateway, for as long as the block lasts."""
         token = secrets.token_hex(16)
         self.gateways[token] = gateway
+        base = urlsplit(self.base)
+        gateway.entrances[str(base.hostname), base.port or 0] = str(base.hostname), base.port or 0
         try:
             yield f"{self.base}/{token}"
         finally:
@@ -104,8 +107,17 @@ class GatewayServer:
                     body += chunk
         except ClientDisconnect:
             return Response(status_code=400)
-        call = await gateway.call(request.path_params["name"], read_arguments(bytes(body)))
-        return JSONResponse(call.reply, call.status)
+        dispatch = gateway.dispatch(request.path_params["name"], read_arguments(bytes(body)))
+        call = await gateway.serve(dispatch)
+        if call.fault == "dropped_connection":
+            self._cut(request)
+        return JSONResponse(call.reply, call.status, reply_headers(dispatch))
+
+    def _cut(self, request: Request) -> None:
+        """ASGI has no way to end a connection without a reply."""
+        for connection in self.server.server_state.connections:
+            if connection.transport.get_extra_info("peername")[:2] == request.scope["client"]:
+                connection.transport.abort()
 
     async def _over_mcp(self, request: Request) -> Any:
         if (gateway := self.gateways.get(request.path_params["token"])) is None:

@@ -11,6 +11,7 @@ from scorecard.checks.solution import Step, ToolCall
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Reply, Snapshot
 from scorecard.core.text import as_text
+from scorecard.gateway.faults import REPLY_LOST
 from scorecard.gateway.gateway import Gateway
 from scorecard.worlds.base import WorldError, WorldSession
 
@@ -39,7 +40,7 @@ async def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
         changes = list(_changes(step, await world.snapshot(), rules))
         for change in changes:
             world.apply(change)
-        if world.rehearsed and gateway.calls and gateway.calls[-1].fault == "lost_response":
+        if world.rehearsed and gateway.calls and gateway.calls[-1].fault in REPLY_LOST:
             gateway.calls[-1].changes += changes
 
 
