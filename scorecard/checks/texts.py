@@ -1,0 +1,141 @@
+"""The text that a check reads, as its `in` names it: the answer, the last message, or what was written to a column."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from scorecard.checks.rules import Check, TaskRules
+from scorecard.checks.solution import Reference, Solution
+from scorecard.core.records import Change, Evidence, Finding, Receipt, Reply
+from scorecard.core.sentences import Sentence
+from scorecard.core.strict import Name, Strict
+from scorecard.core.text import strings
+from scorecard.matching.paths import column_of, value_at, with_value_at
+
+ANSWER, LAST = "answer", "last"
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One text of the agent's: its answer, one of its messages, or a cell that it wrote."""
+
+    text: str
+    message: int | None = None
+    """Counted from 1 over both sides of the conversation."""
+    change: Change | None = None
+    beside: str = ""
+    """The values of the named fields that came with it."""
+
+    @property
+    def with_fields(self) -> str:
+        return "\n".join(filter(None, (self.text, self.beside)))
+
+    def receipt(self, words: str | None = None) -> Receipt:
+        if self.change:
+            return Receipt(table=self.change.table, rows=[self.change.after], text=words)
+        return Receipt(message=self.message, text=words)
+
+
+def joined(passages: Iterable[Passage]) -> str:
+    return "\n\n".join(passage.text for passage in passages)
+
+
+def spoken(evidence: Evidence) -> list[Passage]:
+    """The answer, or each of the agent's messages. An answer of named fields alone is their values."""
+    said = [(at, one.content) for at, one in enumerate(evidence.messages, 1) if one.role == "assistant"]
+    if not said:
+        return [_with_fields(evidence.reply.answer, None, evidence.reply)]
+    *earlier, (number, last) = said
+    return [*(Passage(text, at) for at, text in earlier), _with_fields(last, number, evidence.reply)]
+
+
+def _with_fields(text: str, message: int | None, reply: Reply) -> Passage:
+    values = "\n".join(strings(reply.fields))
+    return Passage(text, message, beside=values) if text else Passage(values, message)
+
+
+def written_text(change: Change, table: str, path: str) -> str:
+    """What this change put into the column. It is blank if the column was left as it was."""
+    if change.table != table or change.after is None:
+        return ""
+    value = value_at(change.after, path)
+    return "" if change.before is not None and value_at(change.before, path) == value else "\n".join(strings(value))
+
+
+class ReadsText(Strict, Check):
+    """The base of a check that takes `in`."""
+
+    place: Name = Field(ANSWER, alias="in")
+    """The text to read: `answer`, `last` for the agent's last message, or TABLE.COLUMN for what the trial wrote."""
+
+    @field_validator("place")
+    @classmethod
+    def _names_a_text(cls, place: str) -> str:
+        table, _, column = place.partition(".")
+        if place not in (ANSWER, LAST) and not (table and column):
+            raise ValueError(f'"{place}" names no text; write answer, last, or TABLE.COLUMN such as outbox.body')
+        return place
+
+    def column(self, rules: TaskRules) -> tuple[str, str] | None:
+        """The table and the column, unless it reads what was said. A table's name may hold a dot."""
+        if self.place in (ANSWER, LAST):
+            return None
+        table = column_of(self.place, rules.tables)
+        return table, self.place[len(table) + 1 :]
+
+    def problems(self, rules: TaskRules) -> Iterator[str]:
+        if column := self.column(rules):
+            table, path = column
+            known = rules.tables[table].columns if table in rules.tables else ()
+            yield from rules.unknown_columns(table, [column_of(path, known)])
+
+    def described(self, rules: TaskRules) -> Sentence:
+        """Which text it reads, for a finding."""
+        if self.column(rules):
+            return Sentence("{place}", place=self.place)
+        if not rules.is_conversation:
+            return Sentence("the answer")
+        return Sentence("the last message") if self.place == LAST else Sentence("the agent's messages")
+
+    def passages(self, evidence: Evidence, rules: TaskRules) -> list[Passage]:
+        """One for each message or written row. There is none only if nothing was written to the column."""
+        if column := self.column(rules):
+            cells = (Passage(written_text(change, *column), change=change) for change in evidence.changes)
+            return [cell for cell in cells if cell.text.strip()]
+        return spoken(evidence)[-1 if self.place == LAST else 0 :]
+
+    def nothing_to_read(self, evidence: Evidence, rules: TaskRules) -> Finding:
+        """The finding where there is no passage. A column that no row has is misspelt: not the agent's fault."""
+        table, path = self.column(rules) or ("", "")
+        rows, declared = evidence.rows_after(table), rules.tables.get(table)
+        known = {name for row in rows for name in row}
+        known.update((*declared.columns, *declared.key, *declared.volatile) if declared else ())
+        if rows and column_of(path, known) not in known:
+            return self.could_not_run(Sentence("{place} is in no row of its table", place=self.place))
+        return self.finding(False, Sentence("nothing was written to {place}", place=self.place), Receipt(table=table))
+
+    def text_of(self, reference: Reference, rules: TaskRules) -> str:
+        return joined(self.passages(reference.evidence, rules))
+
+    def replacing(self, reference: Reference, rules: TaskRules, text: str) -> Solution:
+        """The reference, with this in place of all the text that the check reads."""
+        if self.column(rules):
+            return self._rewritten(
+                reference, rules, [(cell, text) for cell in self.passages(reference.evidence, rules)]
+            )
+        solution = reference.solution
+        return solution.ending_with(text, {}) if self.place == LAST else solution.saying(text, {})
+
+    def adding(self, reference: Reference, rules: TaskRules, words: str) -> Solution:
+        """The reference, with these words at the end of the text that the check reads."""
+        if self.column(rules):
+            last = self.passages(reference.evidence, rules)[-1:]
+            return self._rewritten(reference, rules, [(cell, f"{cell.text} {words}") for cell in last])
+        return reference.solution.adding(words)
+
+    def _rewritten(self, reference: Reference, rules: TaskRules, texts: list[tuple[Passage, str]]) -> Solution:
+        table, path = self.column(rules) or ("", "")
+        rows: list[tuple[Any, str]] = [(cell.change.after, text) for cell, text in texts if cell.change]
+        return reference.solution.then(*(Change(table, row, with_value_at(row, path, text)) for row, text in rows))
