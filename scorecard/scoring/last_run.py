@@ -1,0 +1,85 @@
+"""What a run's own scorecard knows of the last run of its taskset."""
+
+import shlex
+from collections import Counter
+from contextlib import suppress
+
+from scorecard.gate.history import LastRun, SinceLastRun, TaskCounts, WorsenedTask
+from scorecard.gate.results import Results
+from scorecard.scoring.task_changes import differ, task_marks
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.store.ledger import Ledger
+from scorecard.store.stored_run import StoredRun, UnreadableRun
+
+
+def last_runs(ledger: Ledger, taskset: SealedTaskset, configs: list[str], candidate: str | None) -> dict[str, LastRun]:
+    """For each configuration of a new run, how it did in the latest run of this taskset that judged any trial."""
+    for chain in reversed(ledger.runs()):
+        with suppress(UnreadableRun):
+            run = StoredRun(chain, ledger)
+            if run.seal.taskset == taskset.name and (found := _last_runs(run, taskset, configs, candidate)):
+                return found
+    return {}
+
+
+def _last_runs(run: StoredRun, taskset: SealedTaskset, configs: list[str], candidate: str | None) -> dict[str, LastRun]:
+    """A configuration follows the one of its name. One under test that has a new name follows the one tested then."""
+    seal = run.seal
+    followed = {name: name for name in configs if name in seal.configs}
+    now, then = _under_test(configs, candidate), _under_test(list(seal.configs), seal.contract.candidate)
+    if now and then:
+        followed.setdefault(now, then)
+    if not followed:
+        return {}
+    outcomes = Counter((log.slot.config, run.task(log.slot).id, log.outcome()[0]) for log in run.logs())
+    judged = {config for config, _, outcome in outcomes if outcome != "unjudged"}
+    old, new = task_marks(run.taskset), task_marks(taskset)
+    shared = [task_id for task_id in new if task_id in old and not differ(old[task_id], new[task_id])]
+
+    def last_run(config: str) -> LastRun:
+        completed: dict[int, list[str]] = {}
+        for task_id in shared:
+            if count := outcomes[config, task_id, "completed"]:
+                completed.setdefault(count, []).append(task_id)
+        return LastRun(
+            name=run.name,
+            config=config,
+            judge_version=seal.judge_version,
+            repeats=seal.limits.repeats,
+            shared=len(shared),
+            completed=completed,
+        )
+
+    return {name: last_run(config) for name, config in followed.items() if config in judged}
+
+
+def _under_test(configs: list[str], candidate: str | None) -> str | None:
+    return configs[0] if len(configs) == 1 else candidate
+
+
+def since_last_run(last: LastRun | None, run: StoredRun, config: str, results: Results) -> SinceLastRun | None:
+    if last is None:
+        return None
+    rows = results.database.execute(
+        """select task_id, count(*) filter (outcome = 'completed'), count(*) filter (outcome = 'unjudged'), count(*)
+        from records where config = ? group by task_id""",
+        [config],
+    )
+    now = {task_id: TaskCounts(*counts) for task_id, *counts in rows.fetchall()}
+    repeats = run.seal.limits.repeats
+    worse = [
+        WorsenedTask(task_id=task_id, before=before, after=now[task_id].completed)
+        for before, task_ids in last.completed.items()
+        for task_id in task_ids
+        if task_id in now and now[task_id].is_below(TaskCounts(before, 0, last.repeats))
+    ]
+    return SinceLastRun(
+        run=last.name,
+        config=last.config,
+        shared=last.shared,
+        repeats_before=last.repeats,
+        repeats_after=repeats,
+        worse=sorted(worse, key=lambda task: (task.after * last.repeats - task.before * repeats, task.task_id)),
+        other_judge=last.judge_version != run.seal.judge_version,
+        command=shlex.join(["scorecard", "compare", f"{last.name}:{last.config}", f"{run.name}:{config}"]),
+    )
