@@ -9,26 +9,23 @@ from scorecard.gate.results import Results
 from scorecard.scoring.task_changes import differ, task_marks
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.ledger import Ledger
+from scorecard.store.seal import Seal
 from scorecard.store.stored_run import StoredRun, UnreadableRun
 
 
-def last_runs(ledger: Ledger, taskset: SealedTaskset, configs: list[str], candidate: str | None) -> dict[str, LastRun]:
+def last_runs(ledger: Ledger, taskset: SealedTaskset, configs: list[str]) -> dict[str, LastRun]:
     """For each configuration of a new run, how it did in the latest run of this taskset that judged any trial."""
     for chain in reversed(ledger.runs()):
         with suppress(UnreadableRun):
             run = StoredRun(chain, ledger)
-            if run.seal.taskset == taskset.name and (found := _last_runs(run, taskset, configs, candidate)):
+            if run.seal.taskset == taskset.name and (found := _last_runs(run, taskset, configs)):
                 return found
     return {}
 
 
-def _last_runs(run: StoredRun, taskset: SealedTaskset, configs: list[str], candidate: str | None) -> dict[str, LastRun]:
-    """A configuration follows the one of its name. One under test that has a new name follows the one tested then."""
+def _last_runs(run: StoredRun, taskset: SealedTaskset, configs: list[str]) -> dict[str, LastRun]:
     seal = run.seal
-    followed = {name: name for name in configs if name in seal.configs}
-    now, then = _under_test(configs, candidate), _under_test(list(seal.configs), seal.contract.candidate)
-    if now and then:
-        followed.setdefault(now, then)
+    followed = _followed(configs, seal)
     if not followed:
         return {}
     outcomes = Counter((log.slot.config, run.task(log.slot).id, log.outcome()[0]) for log in run.logs())
@@ -53,8 +50,12 @@ def _last_runs(run: StoredRun, taskset: SealedTaskset, configs: list[str], candi
     return {name: last_run(config) for name, config in followed.items() if config in judged}
 
 
-def _under_test(configs: list[str], candidate: str | None) -> str | None:
-    return configs[0] if len(configs) == 1 else candidate
+def _followed(configs: list[str], seal: Seal) -> dict[str, str]:
+    """A configuration follows the one of its name. The only new name follows the only lost one, or the candidate."""
+    followed = {name: name for name in configs if name in seal.configs}
+    new, lost = set(configs) - seal.configs.keys(), seal.configs.keys() - set(configs)
+    earlier = lost.pop() if len(lost) == 1 else seal.contract.candidate
+    return followed | {new.pop(): earlier} if len(new) == 1 and earlier else followed
 
 
 def since_last_run(last: LastRun | None, run: StoredRun, config: str, results: Results) -> SinceLastRun | None:
