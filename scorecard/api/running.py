@@ -220,7 +220,7 @@ def _finish(stored: StoredRun, config: str | None) -> Scorecard:
 def _execute(stored: StoredRun, job: Job, jobs: int, budget: Budget, contract_folder: Path, progress: bool) -> None:
     if exposed := [name for name, config in job.configurations.items() if config.agent.sandboxed is False]:
         log.warning(f"not sandboxed, so the answer key may be within reach of: {', '.join(exposed)}")
-    recorder = Recorder(stored)
+    recorder = Recorder(stored.chain)
     watch = IncidentWatch(stored, contract_folder, recorder)
     if job.access.lanes:
         job = run_blocking(partial(recover_interrupted, stored, job, recorder, watch))

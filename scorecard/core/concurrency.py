@@ -2,6 +2,9 @@
 
 import asyncio
 import math
+import signal
+import threading
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -12,9 +15,42 @@ from anyio.abc import TaskGroup
 
 Value = TypeVar("Value")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+ECHO_SECONDS = 1
+"""`timeout` signals a process and then its group, and a closed terminal hangs up twice. Each is one request."""
+HEARTBEAT = "scorecard-heartbeat"
+"""The name of a thread that only keeps a connection alive, and so is no reason not to fork."""
+
+
+@contextmanager
+def on_stop_signals(handle: Callable[[int], object]) -> Iterator[None]:
+    """Call `handle` at each Ctrl-C, SIGTERM or SIGHUP, with the number of such requests so far.
+
+    Only the main thread can take signals. SIGHUP stays ignored under `nohup`.
+    """
+    requests, last = 0, -math.inf
+
+    def receive(*_: object) -> None:
+        nonlocal requests, last
+        if (now := time.monotonic()) - last >= ECHO_SECONDS:
+            requests, last = requests + 1, now
+            handle(requests)
+
+    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    wanted = [number for number in numbers if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)]
+    earlier = {number: signal.signal(number, receive) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
 
 def run_blocking(function: Callable[[], Awaitable[Value]]) -> Value:
-    """Run an async function to its end from plain code. Inside a running loop, as in a notebook, it gets a thread."""
+    """Run an async function to its end from plain code. Inside a running loop, as in a notebook, it gets a thread.
+
+    A stop signal cancels it, and raises `KeyboardInterrupt` once it has cleaned up.
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -22,7 +58,23 @@ def run_blocking(function: Callable[[], Awaitable[Value]]) -> Value:
     else:
         with anyio.from_thread.start_blocking_portal() as portal:
             return portal.call(function)
-    return anyio.run(function)
+    if results := anyio.run(_until_stopped, function):
+        return results[0]
+    raise KeyboardInterrupt
+
+
+async def _until_stopped(function: Callable[[], Awaitable[Value]]) -> list[Value]:
+    scope, loop, results = anyio.CancelScope(), asyncio.get_running_loop(), []
+
+    def stop(requests: int) -> None:
+        if requests > 1:
+            raise KeyboardInterrupt
+        loop.call_soon_threadsafe(scope.cancel)
+
+    with on_stop_signals(stop), scope:
+        results.append(await function())
+        await anyio.lowlevel.checkpoint()
+    return [] if scope.cancel_called else results
 
 
 async def in_thread(function: Callable[[], Value]) -> Value:

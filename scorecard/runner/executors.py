@@ -14,7 +14,7 @@ import anyio
 
 from scorecard.runner.job import Job
 from scorecard.runner.trial import AttemptResult, TrialRunner
-from scorecard.store.recorder import Journal
+from scorecard.store.chain import Journal
 from scorecard.store.seal import Slot
 
 BATCH = 50

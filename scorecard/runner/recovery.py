@@ -9,8 +9,8 @@ from scorecard.core.records import Snapshot
 from scorecard.runner.job import Job
 from scorecard.runner.stopping import IncidentWatch
 from scorecard.runner.trial import AttemptResult, judged_attempt
+from scorecard.store.chain import Journal
 from scorecard.store.entries import ATTEMPT_START, SNAPSHOT, AttemptRecord, AttemptStart
-from scorecard.store.recorder import Journal
 from scorecard.store.stored_run import StoredRun
 from scorecard.worlds.base import WorldError, WorldPool
 from scorecard.worlds.opening import open_worlds

@@ -11,8 +11,8 @@ from scorecard.core.processes import run_process
 from scorecard.gate.contract import OnIncident
 from scorecard.matching.secrets import mask
 from scorecard.runner.trial import AttemptResult
+from scorecard.store.chain import Journal
 from scorecard.store.entries import AttemptRecord, CommandRun, Halt, event_entry
-from scorecard.store.recorder import Journal
 from scorecard.store.stored_run import StoredRun
 
 COMMAND_SECONDS = 300

@@ -23,7 +23,7 @@ from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.evidence import gather
 from scorecard.runner.job import Job
-from scorecard.store.chain import NewEntry
+from scorecard.store.chain import Journal, NewEntry
 from scorecard.store.entries import (
     ATTEMPT_START,
     CALL,
@@ -36,7 +36,6 @@ from scorecard.store.entries import (
     attempt_json,
     record_of,
 )
-from scorecard.store.recorder import Journal
 from scorecard.store.seal import Slot
 from scorecard.users.conversation import Conversation
 from scorecard.users.model import ModelUser

@@ -1,20 +1,22 @@
 """One append-only chain of entries, each with a hash over itself and the one before."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlalchemy import func, literal, select
-from sqlmodel import col
+from scorecard.store.location import LedgerError
 
-from scorecard.store.database import Database
-from scorecard.store.tables import ChainRow, EntryRow
+if TYPE_CHECKING:
+    from scorecard.store.database import Database
 
 PAGE = 256
+NO_TEXT = "''"
 MOVE_HEAD = "update scorecard_chain set head = ?, length = ? where name = ? and head = ? and length = ?"
 READ_HEAD = "select head, length from scorecard_chain where name = ?"
 INSERT = "insert into scorecard_entry (chain, seq, position, kind, body, evidence, hash) values (?, ?, ?, ?, ?, ?, ?)"
+FIND = "select seq from scorecard_entry where chain = ? and "
+SURPLUS = "select (select count(*) from scorecard_entry where chain = ?) - length from scorecard_chain where name = ?"
 
 
 class NewEntry(NamedTuple):
@@ -24,6 +26,10 @@ class NewEntry(NamedTuple):
     body: str
     position: int = 0
     evidence: str = ""
+
+
+Journal = Callable[..., Awaitable[None]]
+"""Takes new entries, and returns once they are in the ledger."""
 
 
 class Entry(NamedTuple):
@@ -51,41 +57,55 @@ def first_link(name: str) -> str:
 class Chain:
     """What it reads is the chain as it stood when it was opened, last refreshed or last appended to."""
 
-    database: Database
+    database: "Database"
     name: str
     head: str
     length: int
 
-    def append(self, *drafts: NewEntry) -> None:
-        """All or none, after whatever other processes have appended."""
-        with self.database.writing() as cursor:
-            self.write(cursor, drafts)
+    def append(self, *drafts: NewEntry, rival: str | None = None) -> None:
+        """All or none, after whatever other processes have appended. An entry of the kind `rival` there forbids it."""
+        known, statement = (self.head, self.length), self.database.statement
 
-    def write(self, cursor: Any, drafts: Sequence[NewEntry]) -> None:
-        statement = self.database.statement
+        def write_once(cursor: Any) -> None:
+            """If a connection was lost during the commit, only the ledger can tell whether it went through."""
+            if (self.head, self.length) != known:
+                last = (self.name, self.length - 1, self.head)
+                if cursor.execute(statement(f"{FIND} seq = ? and hash = ?"), last).fetchone():
+                    return
+                self.head, self.length = known
+            self.write(cursor, drafts, rival)
+
+        try:
+            self.database.write(write_once)
+        except BaseException:
+            self.head, self.length = known
+            raise
+
+    def write(self, cursor: Any, drafts: Sequence[NewEntry], rival: str | None = None) -> None:
+        """Append within the caller's transaction."""
+        statement, start, length = self.database.statement, self.head, self.length
         while True:
-            head, rows = self.head, []
-            for seq, draft in enumerate(drafts, self.length):
+            head, rows = start, []
+            for seq, draft in enumerate(drafts, length):
                 head = link(head, draft)
                 rows.append((self.name, seq, draft.position, draft.kind, draft.body, draft.evidence, head))
-            cursor.execute(statement(MOVE_HEAD), (head, self.length + len(rows), self.name, self.head, self.length))
+            cursor.execute(statement(MOVE_HEAD), (head, length + len(rows), self.name, start, length))
             if cursor.rowcount:
                 break
-            self.head, self.length = cursor.execute(statement(READ_HEAD), (self.name,)).fetchone()
+            start, length = cursor.execute(statement(READ_HEAD), (self.name,)).fetchone()
+            since = (self.name, self.length, rival)
+            if rival and cursor.execute(statement(f"{FIND} seq >= ? and kind = ?"), since).fetchone():
+                raise LedgerError(f'another process took "{self.name}" over while the ledger was out of reach')
         cursor.executemany(statement(INSERT), rows)
-        self.head, self.length = head, self.length + len(rows)
+        self.head, self.length = head, length + len(rows)
 
     def refresh(self) -> None:
-        with self.database.reading() as connection:
-            query = select(col(ChainRow.head), col(ChainRow.length)).where(col(ChainRow.name) == self.name)
-            self.head, self.length = connection.execute(query).one()
+        ((self.head, self.length),) = self.database.query(READ_HEAD, self.name)
 
-    def _select(self, *conditions: Any, evidence: bool, order: Sequence[Any]) -> list[Entry]:
-        texts = (col(EntryRow.body), col(EntryRow.evidence) if evidence else literal(""), col(EntryRow.hash))
-        query = select(col(EntryRow.seq), col(EntryRow.position), col(EntryRow.kind), *texts)
-        query = query.where(col(EntryRow.chain) == self.name, *conditions).order_by(*order)
-        with self.database.reading() as connection:
-            return [Entry(*row) for row in connection.execute(query).all() if row[0] < self.length]
+    def _select(self, condition: str, *parameters: object, evidence: bool) -> list[Entry]:
+        columns = f"seq, position, kind, body, {'evidence' if evidence else NO_TEXT}, hash"
+        query = f"select {columns} from scorecard_entry where chain = ? and {condition}"
+        return [Entry._make(row) for row in self.database.query(query, self.name, *parameters) if row[0] < self.length]
 
     def entries(self) -> Iterator[Entry]:
         """Every entry, whole and in order."""
@@ -93,14 +113,14 @@ class Chain:
             yield from self.stretch(start, start + PAGE)
 
     def stretch(self, start: int, stop: int) -> list[Entry]:
-        return self._select(col(EntryRow.seq).between(start, stop - 1), evidence=True, order=[col(EntryRow.seq)])
+        return self._select("seq between ? and ? order by seq", start, stop - 1, evidence=True)
 
     def about(self, positions: range, kinds: Collection[str] = (), *, evidence: bool = False) -> Iterator[Entry]:
         """The entries of these trials, trial by trial. Position 0 is the run as a whole."""
-        position, wanted = col(EntryRow.position), [col(EntryRow.kind).in_(kinds)] if kinds else []
+        wanted = f"and kind in ({', '.join('?' * len(kinds))})" if kinds else ""
+        condition = f"position between ? and ? {wanted} order by position, seq"
         for start in positions[::PAGE]:
-            page = position.between(start, min(start + PAGE, positions.stop) - 1)
-            yield from self._select(page, *wanted, evidence=evidence, order=[position, col(EntryRow.seq)])
+            yield from self._select(condition, start, min(start + PAGE, positions.stop) - 1, *kinds, evidence=evidence)
 
     def of_kind(self, *kinds: str, evidence: bool = False) -> list[Entry]:
         """The entries of these kinds that are about the run as a whole."""
@@ -115,9 +135,7 @@ class Chain:
             if entry.hash != link(previous, entry):
                 return f"entry {entry.seq} ({entry.kind}) does not match its hash"
             previous = entry.hash
-        stored = select(func.count()).where(col(EntryRow.chain) == self.name).scalar_subquery()
-        with self.database.reading() as connection:
-            surplus = connection.scalar(select(stored - ChainRow.length).where(col(ChainRow.name) == self.name))
+        ((surplus,),) = self.database.query(SURPLUS, self.name, self.name)
         if surplus or (previous, count) != (self.head, self.length):
             return "its last entries were removed or replaced"
         return None

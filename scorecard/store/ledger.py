@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlmodel import Session, col, select
 
 from scorecard.store.chain import Chain, NewEntry, first_link
-from scorecard.store.database import Database, locate
+from scorecard.store.database import Database, open_database
 from scorecard.store.tables import ChainRow
 
 NEW_CHAIN = (
@@ -36,9 +36,9 @@ class Ledger:
         with self.database.reading() as connection, Session(connection) as session:
             return [Chain(self.database, *row) for row in session.exec(query.order_by(col(ChainRow.started)))]
 
-    def runs(self) -> list[Chain]:
-        """Oldest first."""
-        return self._chains(col(ChainRow.taskset).is_not(None))
+    def runs(self, taskset: str | None = None) -> list[Chain]:
+        """Those of one taskset, or of all. Oldest first."""
+        return self._chains(col(ChainRow.taskset).is_not(None) if taskset is None else ChainRow.taskset == taskset)
 
     def chain(self, name: str) -> Chain | None:
         return next(iter(self._chains(ChainRow.name == name)), None)
@@ -48,6 +48,7 @@ class Ledger:
         self.create()
         chain = Chain(self.database, name, first_link(name), 0)
         now = datetime.now(UTC).isoformat(" ", "microseconds")
+        self.database.write(lambda cursor: cursor.execute("select 1"))  # It makes a dropped connection again.
         with self.database.writing() as cursor:
             cursor.execute(self.database.statement(NEW_CHAIN), (name, taskset, now, chain.head))
             chain.write(cursor, drafts)
@@ -57,5 +58,5 @@ class Ledger:
 @contextmanager
 def open_ledger(location: str | Path | None) -> Iterator[Ledger]:
     """The ledger at a path or URL; by default, at SCORECARD_LEDGER or in scorecard.db. Opening it does not make it."""
-    with closing(Database(locate(location))) as database:
+    with closing(open_database(location)) as database:
         yield Ledger(database)

@@ -1,55 +1,115 @@
 """The one writer of a run's chain while its trials are under way."""
 
+import asyncio
 import threading
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Iterable
+from contextlib import suppress
 
 import anyio
 
-from scorecard.core.concurrency import in_thread
-from scorecard.store.chain import NewEntry
-from scorecard.store.database import LedgerError
-from scorecard.store.stored_run import StoredRun
+from scorecard.core.files import MIB
+from scorecard.store.chain import Chain, NewEntry
+from scorecard.store.snapshots import digest_of
 
-Journal = Callable[..., Awaitable[None]]
-"""Takes entries, and returns once they are in the ledger."""
+TAKEOVER = "resume"
+"""If another process has appended this kind of entry, the run is no longer ours."""
 
 
 class Recorder:
-    """Commits entries in the order in which they come. Those that come during a commit share the next one."""
+    """Commits entries in the order in which they come. Those that come together share a commit.
 
-    def __init__(self, run: StoredRun) -> None:
-        self.chain = run.chain
-        self.snapshots = {entry.body for entry in run.chain.of_kind("snapshot")}
-        self.failure: LedgerError | None = None
+    A small commit to a SQLite ledger takes less time than a change of threads, so it is made on the event loop.
+    One that is large, or has to wait for a server or another writer, gets a thread.
+    """
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        self.snapshots = set(map(digest_of, chain.of_kind("snapshot")))
+        self.failure: Exception | None = None
         self._waiting: list[NewEntry] = []
-        self._next_commit = anyio.Lock()
+        self._next_commit: asyncio.Future[None] | None = None
+        self._in_thread = False
         self._writing = threading.Lock()
 
     async def __call__(self, *entries: NewEntry) -> None:
         self._waiting += entries
+        if self._next_commit is None:
+            loop = asyncio.get_running_loop()
+            self._next_commit = loop.create_future()
+            loop.call_soon(self._flush)
         with anyio.CancelScope(shield=True):
-            async with self._next_commit:
-                batch, self._waiting = self._waiting, []
-                if batch:
-                    await in_thread(partial(self.commit, *batch))
+            await self._next_commit
         if self.failure:
             raise self.failure
 
     def commit(self, *entries: NewEntry) -> None:
         """From any thread. After one failure nothing more is written, so that no attempt has a gap in it."""
         with self._writing:
-            if self.failure:
-                raise self.failure
-            try:
-                self.chain.append(*filter(self._is_new, entries))
-            except LedgerError as error:
-                self.failure = error
-                raise
+            self._append(self._new(entries))
+        if self.failure:
+            raise self.failure
 
-    def _is_new(self, entry: NewEntry) -> bool:
+    def _flush(self) -> None:
+        if self._in_thread or (committed := self._next_commit) is None:
+            return
+        batch, self._waiting, self._next_commit = self._waiting, [], None
+        if self._commit_at_once(batch):
+            _settle(committed)
+            return
+        loop, self._in_thread = committed.get_loop(), True
+
+        def go_on() -> None:
+            self._in_thread = False
+            _settle(committed)
+            self._flush()
+
+        def commit() -> None:
+            with suppress(Exception):
+                self.commit(*batch)
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(go_on)
+
+        threading.Thread(target=commit, daemon=True).start()
+
+    def _commit_at_once(self, batch: list[NewEntry]) -> bool:
+        if any(entry.kind == "snapshot" and len(entry.evidence) > MIB for entry in batch):
+            return False
+        if self.failure or not self._writing.acquire(blocking=False):
+            return False
+        try:
+            drafts = self._new(batch)
+            if done := self.chain.database.write_at_once(lambda cursor: self.chain.write(cursor, drafts, TAKEOVER)):
+                self._remember(drafts)
+            return done
+        except Exception as error:
+            self.failure = error
+            return True
+        finally:
+            self._writing.release()
+
+    def _append(self, drafts: list[NewEntry]) -> None:
+        try:
+            if drafts and not self.failure:
+                self.chain.append(*drafts, rival=TAKEOVER)
+                self._remember(drafts)
+        except Exception as error:
+            self.failure = error
+
+    def _new(self, entries: Iterable[NewEntry]) -> list[NewEntry]:
         """Each snapshot is kept once, however many trials start from it."""
-        known = entry.kind == "snapshot" and entry.body in self.snapshots
-        if entry.kind == "snapshot":
-            self.snapshots.add(entry.body)
-        return not known
+        drafts, seen = [], set()
+        for entry in entries:
+            if entry.kind == "snapshot":
+                if (digest := digest_of(entry)) in self.snapshots or digest in seen:
+                    continue
+                seen.add(digest)
+            drafts.append(entry)
+        return drafts
+
+    def _remember(self, drafts: list[NewEntry]) -> None:
+        self.snapshots.update(digest_of(entry) for entry in drafts if entry.kind == "snapshot")
+
+
+def _settle(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)

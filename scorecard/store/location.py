@@ -1,0 +1,23 @@
+"""Where a ledger is. It loads no database library, so a command that only hides the ledger can use it."""
+
+import os
+from pathlib import Path
+
+from scorecard.core.errors import BadInput
+
+DEFAULT_PATH = "scorecard.db"
+
+
+class LedgerError(BadInput):
+    """The ledger could not be read or written."""
+
+
+def ledger_location(given: str | Path | None) -> Path | str:
+    """A file, or a server's URL."""
+    location = str(given or os.environ.get("SCORECARD_LEDGER") or DEFAULT_PATH)
+    return location if "://" in location else Path(location).absolute()
+
+
+def ledger_files(location: Path | str) -> list[Path]:
+    """The database, and the two files that SQLite keeps beside it."""
+    return [] if isinstance(location, str) else [Path(f"{location}{end}") for end in ("", "-wal", "-shm")]

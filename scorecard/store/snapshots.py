@@ -1,0 +1,76 @@
+"""The stored form of a first snapshot: whole, or as a patch on an earlier one.
+
+A patch lists each table's rows in order. `[start, stop]` stands for that stretch of the same table in the base.
+"""
+
+from collections.abc import Callable
+from hashlib import sha256
+
+from pydantic_core import from_json, to_json
+
+from scorecard.core.records import Row, Snapshot
+from scorecard.store.chain import Entry, NewEntry
+from scorecard.store.entries import SNAPSHOT
+
+SMALLEST_BASE = 16 * 1024
+"""Below this many characters, a snapshot is always stored whole."""
+
+
+def snapshot_entry(text: str) -> NewEntry:
+    """The entry for a whole snapshot, which is given as JSON."""
+    return NewEntry("snapshot", f'{{"digest":"{sha256(text.encode()).hexdigest()}"}}', 0, text)
+
+
+def digest_of(entry: NewEntry | Entry) -> str:
+    """Of the whole snapshot, even where the entry is a patch."""
+    return str(from_json(entry.body)["digest"])
+
+
+def read_snapshot(entry: Entry, by_digest: Callable[[str], Snapshot]) -> Snapshot:
+    heading = from_json(entry.body)
+    if "base" not in heading:
+        return SNAPSHOT.validate_json(entry.evidence)
+    try:
+        base = by_digest(heading["base"])
+    except RecursionError:
+        raise ValueError("a snapshot is a patch on itself") from None
+    snapshot: Snapshot = {}
+    for table, pieces in dict(from_json(entry.evidence)).items():
+        rows = snapshot[table] = []
+        for piece in pieces:
+            rows += [piece] if isinstance(piece, dict) else base[table][piece[0] : piece[1]]
+    return snapshot
+
+
+class SnapshotBase:
+    """A large snapshot that is in the ledger, on which later ones can be patches. It keeps only its rows' hashes."""
+
+    def __init__(self, entry: NewEntry) -> None:
+        self.digest = digest_of(entry)
+        self.marks = {table: list(map(_mark, rows)) for table, rows in from_json(entry.evidence).items()}
+
+    def patch(self, whole: NewEntry) -> NewEntry | None:
+        """None unless it is less than half as long as the whole."""
+        tables = {table: self._pieces(table, rows) for table, rows in from_json(whole.evidence).items()}
+        if 2 * len(text := to_json(tables).decode()) >= len(whole.evidence):
+            return None
+        return NewEntry("snapshot", f'{{"digest":"{digest_of(whole)}","base":"{self.digest}"}}', 0, text)
+
+    def _pieces(self, table: str, rows: list[Row]) -> list[Row | list[int]]:
+        marks = self.marks.get(table, [])
+        places = {mark: index for index, mark in reversed(list(enumerate(marks)))}
+        pieces: list[Row | list[int]] = []
+        stretch: list[int] | None = None
+        for row in rows:
+            mark = _mark(row)
+            if stretch and stretch[1] < len(marks) and marks[stretch[1]] == mark:
+                stretch[1] += 1
+            else:
+                stretch = [places[mark], places[mark] + 1] if mark in places else None
+                pieces.append(stretch or row)
+        return pieces
+
+
+def _mark(row: Row) -> bytes:
+    """Rows are compared as JSON, since Python takes 1, 1.0 and True for the same."""
+    return sha256(to_json(row)).digest()[:16]
