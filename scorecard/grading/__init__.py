@@ -1,0 +1,1 @@
+"""Asking graders for their votes."""

@@ -1,0 +1,59 @@
+"""Grades a run's recorded attempts, off the agent's clock, and appends the votes to the ledger."""
+
+from scorecard.store.entries import RECORD
+
+VOTES = TypeAdapter(list[Vote])
+
+
+class RunGrader:
+    """It works from the ledger, so a resume can ask for missing votes without running the agent again."""
+
+    def __init__(self, run: StoredRun, job: Job, journal: Callable[..., Awaitable[None]]) -> None:
+        self.run, self.journal, self.scrubber = run, journal, job.scrubber
+        self.grader = Grader(job.loaded)
+
+    def awaits_votes(self, slot: Slot, record: AttemptRecord) -> bool:
+        """Whether it may have an open question. Only its evidence can tell for certain."""
+        undecided = record.outcome in ("unjudged", "held") and record.end_type != "error" and not record.awaits_review
+        return undecided and bool(needs_of(self.run.rules(slot).checks, VotesNeed))
+
+    async def grade(self, slot: Slot, record: AttemptRecord) -> AttemptRecord:
+        """The record of the trial's last attempt, once its votes are in the ledger."""
+        if not self.awaits_votes(slot, record):
+            return record
+        rules, attempt = self.run.rules(slot), await in_thread(partial(self._attempt, slot))
+        earlier, graded = attempt.evidence.votes, await self.grader.graded(attempt, rules)
+        if graded is attempt:
+            return record
+        new = graded.evidence.votes[len(earlier) :]
+        new = VOTES.validate_json(self.scrubber.scrub(VOTES.dump_json(new).decode()))
+        graded = judge_attempt(replace(attempt.evidence, votes=[*earlier, *new]), rules)
+        graded.faults_fired = attempt.faults_fired
+        record = replace(record_of(graded, rules, record.snapshot), journalled=record.journalled)
+        entry = Grading(votes=new, outcome=graded.outcome, findings=graded.findings, wordings=graded.wordings)
+        await self.journal(NewEntry("votes", RECORD.dump_json(record).decode(), slot.position, entry.model_dump_json()))
+        return record
+
+    async def catch_up(self, may_spend: Callable[[], bool], spent: Callable[[float], None]) -> None:
+        """On a resume, ask for the votes that are missing."""
+        waiting = []
+        for log in self.run.logs():
+            if log.last and log.last.votes:
+                self.grader.remember(self._attempt(log.slot).evidence, self.run.rules(log.slot))
+            if log.last and self.awaits_votes(log.slot, log.last):
+                waiting.append((log.slot, log.last))
+
+        async def work() -> None:
+            while waiting and may_spend():
+                slot, record = waiting.pop(0)
+                spent(((await self.grade(slot, record)).grading_cost or 0) - (record.grading_cost or 0))
+
+        try:
+            async with anyio.create_task_group() as tasks:
+                for _ in range(AT_ONCE):
+                    tasks.start_soon(work)
+        except ExceptionGroup as errors:
+            raise first_error(errors) from None
+
+    def _attempt(self, slot: Slot) -> Attempt:
+        return next(self.run.logs(range(slot.position, slot.position + 1), evidence=True)).attempts[-1]
