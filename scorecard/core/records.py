@@ -366,6 +366,8 @@ class TrialCard(BaseModel):
 
     trial: Trial
     input: str | None = None
+    expected: str | None = None
+    """What another tool's file says was expected. For our own runs, the findings say it."""
     attempts: list[Attempt] = []
     reviews: list[Review] = []
     """Each reviewer's current entry."""

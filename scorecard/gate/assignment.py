@@ -18,7 +18,8 @@ def trial_groups(results: Results, contract: Contract, configs: dict[str, Config
     """The whole of each configuration, with its kinds and tags."""
     wholes = {name: _whole(results, contract, name, grouped) for name, grouped in configs.items()}
     for name, whole in wholes.items():
-        whole.frame = replace(whole.frame, unpaired=_unpaired(name, wholes, contract.baseline))
+        theirs = wholes[contract.baseline].own.tasks if contract.baseline in wholes else 0
+        whole.frame = replace(whole.frame, unpaired=_unpaired(name, wholes, contract.baseline), baseline_tasks=theirs)
         _break_down(whole, configs[name], blank_kinds=results.basis == "reported")
     _time(results, [one for whole in wholes.values() for one in (whole, *whole.kinds.values(), *whole.tags.values())])
     return wholes
@@ -30,7 +31,7 @@ def _whole(results: Results, contract: Contract, name: str, grouped: ConfigTalli
     repeats = max(grouped.highest_repeat, plan.repeats or 1)
     assigned = _assigned(where, plan, contract)
     if assigned is not None:
-        _refuse_excess(where, recorded, repeats, assigned)
+        _refuse_excess(where, recorded, repeats if plan.even else 1, assigned)
     own = combined([recorded, missing(0 if assigned is None else assigned - recorded.trials)])
     planned_tasks = max(plan.tasks or 0, -(-(assigned or 0) // repeats))
     frame = ConfigFacts(
@@ -74,7 +75,7 @@ def _unpaired(name: str, wholes: dict[str, TrialGroup], baseline: str | None) ->
         return Sentence("This configuration or the baseline has unjudged trials.")
     if own.counts["anonymous"] or other.counts["anonymous"]:
         return NO_TASK_IDS
-    if not own.tasks or own.tasks != other.tasks or not all(shape.baseline_trials for shape in own.shapes):
+    if not any(shape.baseline_trials for shape in own.shapes):
         return Sentence("This configuration and the baseline did not have the same tasks.")
     return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scorecard.core.sentences import Sentence
-from scorecard.gate.measures.completion import differences
+from scorecard.gate.measures.completion import differences, unpaired_tasks
 from scorecard.gate.queries import MAX_NAMED_TASKS
 from scorecard.gate.scorecard import Measure
 from scorecard.gate.statistics import clopper_pearson
@@ -67,6 +67,11 @@ def _gain(whole: TrialGroup, measures: Measures) -> Iterator[Sentence]:
         tasks=found.total(),
         chance=chance if p_value >= SIGNIFICANCE else Sentence("Chance alone would rarely explain that."),
     )
+    if count := unpaired_tasks(whole):
+        yield Sentence(
+            "Tasks that only one side has: {count}. The gain leaves them out. A clause must hold however they went.",
+            count=count,
+        )
     if max(better, worse) > MAX_NAMED_TASKS:
         yield Sentence("Only the first {count} tasks that changed each way are listed.", count=MAX_NAMED_TASKS)
 

@@ -61,6 +61,8 @@ class Plan:
     assigned: int | None = None
     tasks: int | None = None
     repeats: int | None = None
+    even: bool = True
+    """False where the source gave some tasks fewer repeats than `repeats`."""
 
 
 @dataclass

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from scorecard.core.records import EndType, IncidentKind, Layer, Outcome
 from scorecard.core.sentences import Sentence
+from scorecard.gate.history import SinceLastRun
 
 Verdict = Literal["STOP", "REVISE", "LIMITED_PILOT"]
 Basis = Literal["observed", "reported"]
@@ -168,6 +169,7 @@ class ConfigCard(BaseModel):
     config_version: str | None = None
     pins: dict[str, Any] = {}
     earlier_runs: list[EarlierRun] = []
+    since_last_run: SinceLastRun | None = None
     other_version_runs: int = 0
     """Earlier runs of the taskset in which this version took no part."""
     incidents: list[NamedIncident] = []

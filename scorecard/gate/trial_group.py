@@ -30,6 +30,7 @@ class ConfigFacts:
     """Why none of its rates can be trusted."""
     unpaired: Sentence | None = None
     """Why it has no gain."""
+    baseline_tasks: int = 0
     doubted: int = 0
     """How many trials that a grader passed could be wrong, for all that the review sample shows."""
 

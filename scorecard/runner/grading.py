@@ -1,6 +1,23 @@
 """Grades a run's recorded attempts, off the agent's clock, and appends the votes to the ledger."""
 
-from scorecard.store.entries import RECORD
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+import anyio
+from pydantic import TypeAdapter
+
+from scorecard.checks.graded import VotesNeed
+from scorecard.checks.outcome import judge_attempt
+from scorecard.checks.rules import needs_of
+from scorecard.core.concurrency import first_error, in_thread
+from scorecard.core.records import Attempt, Vote
+from scorecard.grading.grader import AT_ONCE, Grader
+from scorecard.runner.job import Job
+from scorecard.store.chain import NewEntry
+from scorecard.store.entries import RECORD, AttemptRecord, Grading, record_of
+from scorecard.store.seal import Slot
+from scorecard.store.stored_run import StoredRun
 
 VOTES = TypeAdapter(list[Vote])
 

@@ -12,6 +12,7 @@ from scorecard.core.errors import BadInput
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import EarlierRun
 from scorecard.runner.job import Job
+from scorecard.scoring.last_run import last_runs
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.entries import Finished
 from scorecard.store.holdout import lost_for
@@ -23,7 +24,9 @@ from scorecard.store.stored_run import StoredRun, UnreadableRun
 def sealed_configs(job: Job, ledger: Ledger) -> dict[str, SealedConfig]:
     taskset, earlier = job.loaded.taskset, list(_earlier_runs(ledger, job.loaded.taskset))
     configs = {name: _sealed_config(configuration, job) for name, configuration in job.configurations.items()}
-    for sealed in configs.values():
+    last = last_runs(ledger, taskset, list(configs)) if earlier else {}
+    for name, sealed in configs.items():
+        sealed.last_run = last.get(name)
         sealed.earlier_runs = [run for version, run in earlier if version == sealed.version]
         others = {run.name for _, run in earlier} - {run.name for run in sealed.earlier_runs}
         sealed.other_version_runs = len(others)
@@ -46,7 +49,7 @@ def _sealed_config(configuration: Configuration, job: Job) -> SealedConfig:
 
 def _earlier_runs(ledger: Ledger, taskset: SealedTaskset) -> Iterator[tuple[str, EarlierRun]]:
     """Each run of this taskset, once for each version of a configuration in it."""
-    for chain in ledger.runs():
+    for chain in ledger.runs(taskset.name):
         with suppress(UnreadableRun, ValueError):
             if (seal := StoredRun(chain, ledger).seal).taskset != taskset.name:
                 continue

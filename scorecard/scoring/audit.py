@@ -27,6 +27,7 @@ COPIED = (
     "went_round",
     "turns",
     "user",
+    "restricted_rows",
     "votes",
     "grading_cost",
 )

@@ -15,6 +15,7 @@ from scorecard.gate.verdict import judge_results
 from scorecard.scoring.conversations import ConversationTotals
 from scorecard.scoring.decisions import decisions
 from scorecard.scoring.failures import FailureSummary
+from scorecard.scoring.last_run import since_last_run
 from scorecard.scoring.reviewers import assurance, check_reviewers
 from scorecard.scoring.sample import ReviewSample
 from scorecard.scoring.trust import Observations, assurances, conditions, notes
@@ -76,6 +77,7 @@ def score_run(
         sealed = seal.configs[name]
         card.config_version, card.pins, card.earlier_runs = sealed.version, sealed.pins, sealed.earlier_runs
         card.other_version_runs = sealed.other_version_runs
+        card.since_last_run = since_last_run(sealed.last_run, run, name, results)
         failures.explain(name, card)
         card.diagnostics = {part: rate_measure(*counts) for part, counts in seen.diagnostics(name).items()}
     for name, sample in samples.items():

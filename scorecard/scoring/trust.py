@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import shorten
 from scorecard.gate.scorecard import Assurance, Condition
+from scorecard.scoring.early_stop import early_stop_notes
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.entries import Halt, Resumed
 from scorecard.store.seal import Seal
@@ -213,3 +214,4 @@ def notes(run: StoredRun, config: str, seen: Observations) -> Iterator[Sentence]
                 )
             elif entry.kind == "resume" and (resumed := Resumed.model_validate_json(entry.body)).by:
                 yield Sentence("{name} let the run go on, on {day}.", name=resumed.by, day=f"{resumed.at:%Y-%m-%d}")
+    yield from early_stop_notes(run, config)

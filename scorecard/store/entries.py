@@ -77,6 +77,8 @@ class AttemptRecord:
     votes: list[tuple[str, str, bool]] = field(default_factory=list)
     """For each vote that counts: the grader, the criterion, and whether the vote was in the trial's favour."""
     grading_cost: float | None = None
+    restricted_rows: bool = False
+    """Its first snapshot held restricted rows."""
     journalled: bool = False
     """It is the end of the attempt that the last `start` entry began."""
 
@@ -141,7 +143,7 @@ def record_of(attempt: Attempt, rules: TaskRules, snapshot: str | None) -> Attem
     evidence, reply = attempt.evidence, attempt.evidence.reply
     failed = {finding.layer for finding in attempt.findings if finding.status == "failed"}
     why = reason(attempt)
-    secrets = (secret for source in rules.sources.values() for secret in source.secrets)
+    secrets = rules.secrets_at(evidence.before)
     return AttemptRecord(
         outcome=attempt.outcome,
         end_type=reply.end_type,
@@ -164,6 +166,7 @@ def record_of(attempt: Attempt, rules: TaskRules, snapshot: str | None) -> Attem
         went_round=bool(evidence.unlogged_changes),
         turns=sum(message.role == "assistant" for message in evidence.messages) if evidence.messages else None,
         user=evidence.user,
+        restricted_rows=bool(rules.restrictions.secrets(evidence.before)),
         votes=[(vote.grader, vote.criterion, vote.met == vote.wanted) for vote in evidence.votes if vote.counts],
         grading_cost=sum(costs) if (costs := [vote.cost for vote in evidence.votes if vote.cost is not None]) else None,
         unobserved=not (evidence.calls_seen or evidence.state_seen),

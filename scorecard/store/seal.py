@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from scorecard.gate.contract import Contract
+from scorecard.gate.history import LastRun
 from scorecard.gate.scorecard import EarlierRun
 from scorecard.spec.task import Fault, Task
 from scorecard.spec.taskset import SealedTaskset, Split
@@ -27,6 +28,7 @@ class SealedConfig(BaseModel):
     sandboxed: bool | None = False
     earlier_runs: list[EarlierRun] = []
     other_version_runs: int = 0
+    last_run: LastRun | None = None
     holdout_lost: str | None = None
     """How a holdout set had come to be seen before this version existed."""
 

@@ -14,10 +14,11 @@ from scorecard.core.records import Attempt, Evidence, Reply, Review, Snapshot, T
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.chain import Chain, Entry
-from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, MESSAGE, RECORD, SNAPSHOT, Grading, record_of
+from scorecard.store.entries import ATTEMPT_START, CALL, INTERRUPTED, MESSAGE, RECORD, Grading, record_of
 from scorecard.store.ledger import Ledger
 from scorecard.store.masking import masked_card
 from scorecard.store.seal import Schedule, Seal, SealedWork, Slot
+from scorecard.store.snapshots import read_snapshot
 from scorecard.store.trial_log import TrialLog
 
 
@@ -86,7 +87,7 @@ class StoredRun:
         if digest not in self.snapshots:
             del self.snapshots
         seq = self.snapshots[digest]
-        return SNAPSHOT.validate_json(self.chain.stretch(seq, seq + 1)[0].evidence)
+        return read_snapshot(self.chain.stretch(seq, seq + 1)[0], self.snapshot)
 
     def trial_id(self, position: int) -> str:
         """It does not give away the configuration, which a reviewer must not know."""

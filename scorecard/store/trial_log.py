@@ -95,7 +95,8 @@ class TrialLog:
             repeat=self.slot.repeat,
             outcome=outcome,
             reason=reason,
-            restricted_at_hand=any(rules.sources[name].restricted for name in rules.at_hand),
+            restricted_at_hand=any(rules.sources[name].restricted for name in rules.at_hand)
+            or any(record.restricted_rows for record in self.records),
             answer=self.attempts[-1].evidence.reply.answer if self.attempts else None,
         )
         if last := self.last:

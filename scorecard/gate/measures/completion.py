@@ -139,14 +139,21 @@ def differences(trial_group: TrialGroup) -> Counter[Fraction]:
     return _differences(trial_group.own.shapes)
 
 
+def unpaired_tasks(trial_group: TrialGroup) -> int:
+    """How many tasks have no partner on the other side. A renamed task counts once."""
+    tasks = max(trial_group.own.tasks, trial_group.frame.baseline_tasks if trial_group.whole else 0)
+    return tasks - differences(trial_group).total()
+
+
 def _difference(shape: TaskOutcomes) -> Fraction:
-    return Fraction(shape.completed, shape.trials) - Fraction(shape.baseline_completed, shape.baseline_trials)
+    return Fraction(shape.completed, shape.trials) - Fraction(shape.baseline_completed, shape.baseline_trials or 1)
 
 
 def _differences(shapes: Counter[TaskOutcomes]) -> Counter[Fraction]:
     found: Counter[Fraction] = Counter()
     for shape, count in shapes.items():
-        found[_difference(shape)] += count
+        if shape.baseline_trials:
+            found[_difference(shape)] += count
     return found
 
 
@@ -160,18 +167,25 @@ def _mean(found: Counter[Fraction]) -> Fraction:
     return sum(difference * count for difference, count in found.items()) / Fraction(found.total())
 
 
+def _unpaired_extremes(trial_group: TrialGroup) -> tuple[Counter[Fraction], Counter[Fraction]]:
+    """The tasks without a partner as losses, and as wins. So leaving a hard task out cannot meet a clause."""
+    count = unpaired_tasks(trial_group)
+    return Counter({Fraction(-1): count}), Counter({Fraction(1): count})
+
+
 def gain(trial_group: TrialGroup) -> BoundedMeasure:
     """Without its p-value, which no clause needs and which is costly."""
     if reason := trial_group.frame.unpaired or trial_group.frame.broken or breakage(trial_group.own):
         return not_computable("rate", reason)
     if trial_group.maybe.tasks or not trial_group.own.tasks:
         return not_computable("rate", KIND_BLANK)
-    found = differences(trial_group)
-    mean = _mean(found)
-    least = min(map(_mean, _doubted_differences(trial_group)), default=mean)
+    if not (found := differences(trial_group)):
+        return not_computable("rate", Sentence("This configuration and the baseline did not have the same tasks."))
+    mean, (lost, won) = _mean(found), _unpaired_extremes(trial_group)
+    least = min(_mean(each + lost) for each in (found, *_doubted_differences(trial_group)))
     low, high = paired_interval(found)
     return BoundedMeasure(
-        Measure(state="measured", value=float(mean), unit="rate", low=low, high=high), Span(least, mean)
+        Measure(state="measured", value=float(mean), unit="rate", low=low, high=high), Span(least, _mean(found + won))
     )
 
 
@@ -179,5 +193,7 @@ def gain_low(trial_group: TrialGroup) -> BoundedMeasure:
     reading = gain(trial_group)
     if (low := reading.measure.low) is None:
         return reading
-    least = min([low, *(paired_interval(found)[0] for found in _doubted_differences(trial_group))])
-    return BoundedMeasure(Measure(state="measured", value=low, unit="rate"), Span(Fraction(least), Fraction(low)))
+    found, (lost, won) = differences(trial_group), _unpaired_extremes(trial_group)
+    least = min([low, *(paired_interval(each + lost)[0] for each in (found, *_doubted_differences(trial_group)))])
+    greatest = max(low, paired_interval(found + won)[0])
+    return BoundedMeasure(Measure(state="measured", value=low, unit="rate"), Span(Fraction(least), Fraction(greatest)))
