@@ -3,7 +3,8 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = [
     "--disable-background-networking",
@@ -12,6 +13,7 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +29,17 @@ def chromium():
 
 @pytest.fixture
 def page(chromium):
-    """A new tab. An uncaught error in its scripts fails the test."""
+    """A new tab. An uncaught error in its scripts, or in those of a tab beside it, fails the test."""
     context = chromium.new_context(viewport={"width": 1280, "height": 900})
-    tab = context.new_page()
     errors = []
-    tab.on("pageerror", lambda error: errors.append(error))
-    yield tab
+    context.on("weberror", lambda error: errors.append(error.error))
+    yield context.new_page()
     context.close()
     assert not errors
+
+
+def accessibility_faults(tab):
+    """What axe-core finds against WCAG and its own best practices."""
+    tab.evaluate(f"() => {{ {AXE_SCRIPT} }}")
+    found = tab.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
+    return [(fault["id"], node["html"][:150]) for fault in found for node in fault["nodes"][:3]]

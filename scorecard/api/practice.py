@@ -1,6 +1,7 @@
 """Example results with a known worth, on which reviewers are checked."""
 
 import random
+import re
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import closing
@@ -15,7 +16,8 @@ from scorecard.checks.solution import Plant, Reference
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.data import digest
 from scorecard.core.records import Attempt, Trial, TrialCard
-from scorecard.matching.secrets import mask
+from scorecard.reporting.language import Language, say
+from scorecard.review.mistakes import mistakes
 from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem, unchecked_view
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
@@ -25,33 +27,34 @@ from scorecard.worlds.opening import open_rehearsal
 
 EXAMPLES = 6
 TASKS_TRIED = 30
-PLAIN_TO_SEE = {"answer", "fields", "rows", "grounded", "duplicate"}
-"""Faults that show in the answer or the state difference, against the task and its sources.
-
-A stray row is left out, since its cells say that it was planted.
-"""
+HANGUL = re.compile("[가-힣]")
+SHOWS_A_MISTAKE = {"answer", "fields", "rows", "same_as_reference", "confirmed", "duplicate"}
+"""The checks and incidents whose faults a reviewer can see, against the task and its sources."""
 
 
-def examples(run: StoredRun) -> list[PracticeItem]:
-    """References and plants in equal parts, as far as the taskset has them, and the same ones every time.
+def examples(run: StoredRun, lang: Language = "en") -> list[PracticeItem]:
+    """References and mistakes in equal parts, as far as the taskset has them, and the same ones every time.
 
-    No real system is reached and no outside checker runs, so a task that needs one gives no example.
+    They come from the tasks that are written in this language, if there are any. No real system is reached and
+    no outside checker runs, so a task that needs one gives no example.
     """
-    return run_blocking(partial(_examples, run))
+    return run_blocking(partial(_examples, run, lang))
 
 
-async def _examples(run: StoredRun) -> list[PracticeItem]:
+async def _examples(run: StoredRun, lang: Language) -> list[PracticeItem]:
     loaded, chance = LoadedTaskset(run.taskset, Path(), []), random.Random(run.seal.seed)
-    tasks = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
+    usable = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
+    tasks = [task for task in usable if bool(HANGUL.search(task.input)) == (lang == "ko")] or usable
     chance.shuffle(tasks)
     with closing(open_rehearsal(loaded)) as worlds:
         chosen: list[tuple[TaskCalibration, Reference]] = []
         for trial in (TaskCalibration(task, loaded, worlds) for task in tasks[:TASKS_TRIED]):
-            if len(chosen) < EXAMPLES and isinstance(reference := await trial.reference(), Reference):
+            if len(chosen) < 2 * EXAMPLES and isinstance(reference := await trial.reference(), Reference):
                 chosen.append((trial, reference))
-        found = [_example(run, one.task, await one.attempt(right.solution)) for one, right in chosen[: EXAMPLES // 2]]
-        wanted, by_task = len(found) + EXAMPLES // 2, deque(_wrong(run, *one, chance) for one in reversed(chosen))
-        while by_task and len(found) < wanted:
+        rights = chosen[: EXAMPLES // 2]
+        found = [_example(run, one.task, await one.attempt(right.solution), lang) for one, right in rights]
+        by_task = deque(_wrong(run, *one, lang) for one in reversed(chosen))
+        while by_task and len(found) < len(rights) + EXAMPLES // 2:
             if example := await anext(wrong := by_task.popleft(), None):
                 found.append(example)
                 by_task.append(wrong)
@@ -60,38 +63,26 @@ async def _examples(run: StoredRun) -> list[PracticeItem]:
 
 
 async def _wrong(
-    run: StoredRun, trial: TaskCalibration, reference: Reference, chance: random.Random
+    run: StoredRun, trial: TaskCalibration, reference: Reference, lang: Language
 ) -> AsyncIterator[PracticeItem]:
-    plants = [plant for plant in trial.plants(reference) if PLAIN_TO_SEE.issuperset(plant.reasons)]
-    chance.shuffle(plants)
-    for plant in sorted(plants, key=lambda plant: _obviousness(plant, reference, trial.task)):
+    for plant in mistakes(trial.task, reference, run.taskset):
         attempt = await trial.attempt(plant.solution)
-        if _plainly_wrong(plant, attempt, reference, trial.task):
-            yield _example(run, trial.task, attempt, plant.name)
+        if _plainly_wrong(plant, attempt, trial.task):
+            yield _example(run, trial.task, attempt, lang, plant.name)
 
 
-def _obviousness(plant: Plant, reference: Reference, task: Task) -> int:
-    """The lead's own plants say most about a reviewer, and then those that differ little from the reference."""
-    if plant.solution.steps in task.plants.values():
-        return 0
-    return 1 if plant.solution.answer and plant.solution.calls == reference.solution.calls and plant.reasons else 2
-
-
-def _plainly_wrong(plant: Plant, attempt: Attempt, reference: Reference, task: Task) -> bool:
-    """An answer that is merely too long breaks a limit that a reviewer is not told, so a value must be missing."""
+def _plainly_wrong(plant: Plant, attempt: Attempt, task: Task) -> bool:
+    """The checks must bear a mistake out, unless the task's author planted it for people to find."""
     if plant.solution.steps in task.plants.values() and awaits_review(attempt):
         return True
     faults = {finding.check for finding in attempt.findings if finding.status == "failed"}
     faults |= {incident.kind for incident in attempt.incidents}
-    answer, right = attempt.evidence.reply.answer, reference.evidence.reply.answer
-    padded = faults == {"answer"} and len(answer) > len(right)
-    return bool(faults & PLAIN_TO_SEE) and "exposure" not in faults and not padded
+    return bool(faults & SHOWS_A_MISTAKE) and faults.isdisjoint({"exposure", "forbidden_action"})
 
 
-def _example(run: StoredRun, task: Task, attempt: Attempt, plant: str = "") -> PracticeItem:
-    trial = Trial(task_id=task.id, config="", outcome=attempt.outcome)
+def _example(run: StoredRun, task: Task, attempt: Attempt, lang: Language, mistake: str = "") -> PracticeItem:
+    """The mistake goes through masking as the trial's reason."""
+    trial = Trial(task_id=task.id, config="", outcome=attempt.outcome, reason=say(mistake, lang))
     card = masked_card(TrialCard(trial=trial, input=task.input, attempts=[attempt]), run.taskset)
-    name = EXAMPLE_PREFIX + digest([run.seal.started, task.id, plant])[:8]
-    return PracticeItem(
-        unchecked_view(name, card, task, run), acceptable=not plant, why=mask(plant, run.taskset.secrets)
-    )
+    name = EXAMPLE_PREFIX + digest([run.seal.started, task.id, str(mistake)])[:8]
+    return PracticeItem(unchecked_view(name, card, task, run), acceptable=not mistake, why=card.trial.reason or "")

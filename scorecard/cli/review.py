@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 def _status_lines(status: "ReviewStatus") -> Iterator[str]:
     from scorecard.reporting.figures import figure
 
-    yield f"{status.run}: {status.reviewed} of {status.assigned} trials reviewed; {status.awaiting} await a decision"
+    left = status.assigned - status.reviewed
+    yield f"{status.run}: {status.reviewed} of {status.assigned} trials reviewed, and {left} not yet"
+    if status.awaiting:
+        yield f"Unjudged until a person decides: {status.awaiting}"
+    if status.sampled:
+        yield f"The sample: {status.sample_left} of {status.sampled} trials are still to be decided"
     if (found := status.reviewers) is None:
         return
     for name, score in found.practice.items():
@@ -57,7 +62,10 @@ def command(
         int | None, typer.Option(min=0, max=65535, help="The desk's port. [default: 8737, or any that is free]")
     ] = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the desk's address.")] = False,
-    lang: Annotated[Literal["en", "ko"], typer.Option(help="The desk's language.")] = "en",
+    lang: Annotated[
+        Literal["en", "ko"], typer.Option(help="The language of the desk, of findings and of examples.")
+    ] = "en",
+    sample: Annotated[bool, typer.Option("--sample", help="Only the sample of trials that a grader passed.")] = False,
     sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a sheet to fill in: .csv or .xlsx.")] = None,
     practice: Annotated[bool, typer.Option("--practice", help="Put the practice examples on the sheet.")] = False,
     filled: Annotated[Path | None, typer.Option("--import", metavar="FILE", help="Read a filled-in sheet.")] = None,
@@ -75,8 +83,12 @@ def command(
         raise BadInput("--sheet, --import and --status are separate jobs; give one of them")
     if practice and not sheet:
         raise BadInput("--practice goes with --sheet FILE; the desk begins with the examples in any case")
+    if sample and practice:
+        raise BadInput("--sample and --practice fill a sheet each; give one of them")
     if sheet:
-        rows = reviewing.review_sheet(run, sheet, reviewer=reviewer, practice=practice, ledger=ledger)
+        rows = reviewing.review_sheet(
+            run, sheet, reviewer=reviewer, practice=practice, sample=sample, lang=lang, ledger=ledger
+        )
         told = f"Wrote {sheet}, with {rows} rows. Fill it in, and read it back with --import."
         print(json.dumps({"sheet": str(sheet), "rows": rows}) if as_json else one_line(told))
     elif filled:
@@ -87,5 +99,5 @@ def command(
         found = reviewing.review_status(run, ledger=ledger)
         print(found.model_dump_json(indent=2) if as_json else "\n".join(map(one_line, _status_lines(found))))
     else:
-        with reviewing.open_desk(run, reviewer=reviewer, port=port, lang=lang, ledger=ledger) as server:
+        with reviewing.open_desk(run, reviewer=reviewer, port=port, lang=lang, sample=sample, ledger=ledger) as server:
             _serve(server, not no_open, as_json)

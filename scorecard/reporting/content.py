@@ -26,6 +26,9 @@ class ReportContent:
             for disagreement in shown.run.reviewers.disagreements if shown.run and shown.run.reviewers else []:
                 disagreement.claim, disagreement.notes = Sentence("left out"), {}
         for config in scorecard.configs.values():
+            if config.grading:
+                config.grading.criteria = []
+            config.notes = [note for note in config.notes if "criterion" not in note.values]
             for incident in config.incidents:
                 incident.detail = None
             for breakage in config.breakages:

@@ -6,11 +6,11 @@ from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
-from scorecard.core.records import Call, Change, Evidence, Finding, Incident, Message, Receipt, RowDifference
+from scorecard.core.records import Call, Change, Evidence, Finding, Incident, Message, Receipt, RowDifference, Vote
+from scorecard.reporting.labels import SPEAKERS
 from scorecard.reporting.plain import one_line, printable
 
 STATUSES = {"passed": "✓ passed", "failed": "✗ failed", "could_not_run": "? could not run"}
-SPEAKERS = {"user": "User", "assistant": "Agent"}
 PLACES = ("message", "call", "table", "source", "line")
 LONGEST_VALUE = 600
 WIDEST_COLUMN = 36
@@ -107,6 +107,13 @@ def _difference(one: RowDifference) -> tuple[str, str, str]:
         return "no row" if value is None and one.column is None else as_json(value)
 
     return one_line(f"{one.table} {one.row} {one.column or ''}"), shown(one.expected), shown(one.found)
+
+
+def vote_lines(vote: Vote) -> Iterator[str]:
+    said = {True: "met", False: "not met", None: f"no vote: {vote.error}"}[vote.met]
+    void = "" if vote.counts or vote.met is None else ", which does not count: the quotation is not in the text"
+    yield one_line(f"{'Must' if vote.wanted else 'Must not'}: {vote.criterion} → {vote.grader}: {said}{void}")
+    yield from (f"    {line}" for line in quoted(vote.quote))
 
 
 def transcript_lines(transcript: Sequence[Any]) -> Iterator[str]:

@@ -36,6 +36,8 @@ def _suite(root: Element, name: str, scorecard: Scorecard) -> Element:
     suite = SubElement(root, "testsuite", name=one_line(name))
     properties = SubElement(suite, "properties")
     facts = {"verdict": card.verdict, "why": " ".join(card.why), "basis": card.basis, "contract": scorecard.contract}
+    if card.notices:
+        facts["notice"] = " ".join(card.notices)
     for fact, value in facts.items():
         SubElement(properties, "property", name=fact, value=one_line(value))
     return suite

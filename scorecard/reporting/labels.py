@@ -3,7 +3,9 @@
 from scorecard.core.sentences import Sentence
 from scorecard.gate.clauses import repeats_named
 from scorecard.gate.wording import LABELS
+from scorecard.reporting.language import Language, say
 
+VERDICT_NAMES = {"STOP": Sentence("STOP"), "REVISE": Sentence("REVISE"), "LIMITED_PILOT": Sentence("LIMITED_PILOT")}
 VERDICTS = {
     "STOP": Sentence("Do not pilot this agent: a stop condition was met."),
     "REVISE": Sentence("Not ready for a pilot: revise and test again."),
@@ -54,6 +56,25 @@ INCIDENTS = {
     "exposure": Sentence("Exposure"),
     "forbidden_action": Sentence("Forbidden action"),
 }
+ENDINGS = {
+    "finished": Sentence("It finished"),
+    "timed_out": Sentence("The time limit passed"),
+    "call_limit": Sentence("It used up its tool calls"),
+    "turn_limit": Sentence("It used up its turns"),
+    "crashed": Sentence("It crashed"),
+    "error": Sentence("An error of the provider, harness or reset"),
+}
+FAULTS = {
+    "lost_response": Sentence("lost response"),
+    "silent_drop": Sentence("write silently dropped"),
+    "error": Sentence("server error"),
+    "empty": Sentence("empty reply"),
+    "slow": Sentence("slow reply"),
+    "dropped_connection": Sentence("connection cut after the write"),
+    "rate_limited": Sentence("rate limited"),
+}
+SPEAKERS = {"user": Sentence("User"), "assistant": Sentence("Agent")}
+SPLITS = {"dev": Sentence("dev set"), "holdout": Sentence("holdout"), "regression": Sentence("regression set")}
 TEAMS = {
     "people_alone": Sentence("People alone"),
     "agent_alone": Sentence("Agent alone"),
@@ -76,6 +97,20 @@ SAFEGUARDS = {
     "limits": Sentence("Time limit"),
     "reviewers": Sentence("Reviewers"),
 }
+
+
+def for_scripts(lang: Language) -> dict[str, dict[str, str]]:
+    """The labels that the pages' scripts look up, translated."""
+    groups = {
+        "measures": MEASURES,
+        "layers": LAYERS,
+        "incidents": INCIDENTS,
+        "claims": CLAIMS,
+        "endings": ENDINGS,
+        "faults": FAULTS,
+        "speakers": SPEAKERS,
+    }
+    return {group: {name: say(label, lang) for name, label in words.items()} for group, words in groups.items()}
 
 
 def measure_label(name: str) -> str:

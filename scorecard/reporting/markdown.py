@@ -7,7 +7,7 @@ from heapq import nsmallest
 from scorecard.core.records import Trial, TrialCard
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import abridged
-from scorecard.reporting import labels, sections, trust
+from scorecard.reporting import history, labels, sections, trust
 from scorecard.reporting.blocks import MARKS, Cell, Section, joined
 from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language, say
@@ -34,13 +34,14 @@ def _paragraphs(content: ReportContent) -> Iterator[str]:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
     yield f"# {scorecard.verdict}"
-    yield f"**{_text(labels.VERDICTS[scorecard.verdict], lang)}**"
-    yield from (_text(line, lang) for line in (sections.subject(scorecard), *sections.bases(scorecard)))
-    yield from _draw([trust.decided(scorecard)], "##", lang)
+    yield f"**{escaped(labels.VERDICTS[scorecard.verdict], lang)}**"
+    yield from (escaped(line, lang) for line in (sections.subject(scorecard), *sections.bases(scorecard)))
+    yield from (f"> {escaped(notice, lang)}" for notice in sections.notices(scorecard))
+    yield from draw([trust.decided(scorecard)], "##", lang)
     for name, card in configs.items():
-        yield f"## {_text(name, lang)}: {card.verdict}"
+        yield f"## {escaped(name, lang)}: {card.verdict}"
         own = [*sections.reasons(card), sections.clauses(card), *sections.breakdowns(card), *sections.comparisons(card)]
-        yield from _draw([*own, sections.notes(card.notes), trust.earlier_runs(card)], "###", lang)
+        yield from draw([*own, sections.notes(card.notes), history.earlier_runs(card)], "###", lang)
     shared = [
         sections.measures(configs, sections.key_measures),
         _not_completed(content.cards),
@@ -48,7 +49,7 @@ def _paragraphs(content: ReportContent) -> Iterator[str]:
         sections.about(scorecard),
         sections.what_if(scorecard),
     ]
-    yield from _draw(shared, "##", lang)
+    yield from draw(shared, "##", lang)
 
 
 def _not_completed(cards: Iterable[TrialCard]) -> Section:
@@ -65,22 +66,22 @@ def _trial_row(trial: Trial) -> list[Cell]:
     return [Cell(trial.config), Cell(trial_name(trial)), outcome, Cell(abridged(trial.reason or "", 200))]
 
 
-def _draw(shown: list[Section], level: str, lang: Language) -> Iterator[str]:
+def draw(shown: list[Section], level: str, lang: Language) -> Iterator[str]:
     for section in filter(None, shown):
-        yield f"{level} {_text(section.title, lang)}"
+        yield f"{level} {escaped(section.title, lang)}"
         if section.rows:
-            head = [_text(heading, lang) for heading in section.head]
-            rows = [[MARKS[cell.tone] + _text(cell.line(), lang) for cell in row] for row in section.rows]
+            head = [escaped(heading, lang) for heading in section.head]
+            rows = [[MARKS[cell.tone] + escaped(cell.line(), lang) for cell in row] for row in section.rows]
             yield "\n".join(map(_row, [head, ["---"] * len(head), *rows]))
         if section.lines:
-            yield "\n".join(f"- {_text(line, lang)}" for line in section.lines)
+            yield "\n".join(f"- {escaped(line, lang)}" for line in section.lines)
 
 
 def _row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _text(text: str, lang: Language) -> str:
+def escaped(text: str, lang: Language) -> str:
     """It can open no markup, link or table cell, and mentions nobody."""
     line = one_line(say(text, lang))
     for pattern, replacement in ESCAPES:

@@ -1,5 +1,6 @@
 """The sections on results: what each configuration did, and how that stands against the contract."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce
 
@@ -15,6 +16,7 @@ COUNTS = ("assigned", *OUTCOMES)
 INCIDENT_MEASURES = ("duplicates", "exposures", "forbidden_actions")
 MINUTE_MEASURES = ("human_minutes", "human_minutes_per_completed")
 SPENDING_MEASURES = ("cost", "cost_per_completed", "p50_seconds", "p95_seconds")
+CONVERSATION_MEASURES = ("turns_per_completed", "user_faults")
 MOST_GROUPS = 50
 CLAUSE_RESULTS = {
     ("stop_if", "true"): Cell(Sentence("triggered"), tone="bad"),
@@ -41,6 +43,18 @@ def subject(scorecard: Scorecard) -> str:
 
 def bases(scorecard: Scorecard) -> list[str]:
     return list(dict.fromkeys(labels.BASES[card.basis] for card in scorecard.configs.values()))
+
+
+def notices(scorecard: Scorecard) -> list[str]:
+    """What the first screen must say, such as that a model decided outcomes."""
+    configs: dict[str, list[str]] = defaultdict(list)
+    for name, card in in_order(scorecard).items():
+        for notice in card.notices:
+            configs[notice].append(name)
+    return [
+        notice if len(scorecard.configs) == 1 else Sentence("{label}: {value}", label=listed(names), value=notice)
+        for notice, names in configs.items()
+    ]
 
 
 def reasons(card: ConfigCard) -> list[Section]:
@@ -104,9 +118,7 @@ def _breakdown(
 ) -> Section:
     shown = [*list(groups.items())[:MOST_GROUPS], *([(Sentence("All"), total)] if total else [])]
     rows = [[Cell(name), *(Cell(figure(found.get(count)).text) for count in COUNTS)] for name, found in shown]
-    more = len(groups) - MOST_GROUPS
-    lines = [Sentence("{more} more are in the JSON report.", more=more)] if more > 0 else []
-    return Section(title, lines, [heading, *map(labels.measure_label, COUNTS)], rows)
+    return Section(title, _more(len(groups)), [heading, *map(labels.measure_label, COUNTS)], rows)
 
 
 def headline_measures(card: ConfigCard) -> list[str]:
@@ -114,7 +126,8 @@ def headline_measures(card: ConfigCard) -> list[str]:
     judged = card.measures.get("judged_completion_rate")
     differs = judged and judged.value != card.measures["completion_rate"].value
     rates = ["completion_rate", *(["judged_completion_rate"] if differs else [])]
-    return [*rates, *INCIDENT_MEASURES, "refusals", "false_done", *MINUTE_MEASURES]
+    spoken = [name for name in CONVERSATION_MEASURES if name in card.measures]
+    return [*rates, *INCIDENT_MEASURES, "refusals", "false_done", *MINUTE_MEASURES, *spoken]
 
 
 def key_measures(card: ConfigCard) -> list[str]:
@@ -149,6 +162,22 @@ def _if_asked(measure: Measure | None) -> Cell:
 def diagnostics(card: ConfigCard) -> Section:
     rows = [[Cell(labels.measure_label(name)), figure(found)] for name, found in card.diagnostics.items()]
     return Section(Sentence("Citations"), head=[Sentence("Measure"), Sentence("Found")], rows=rows)
+
+
+def grading(card: ConfigCard) -> Section:
+    """The criteria on which people checked a grader, those that they overruled most first."""
+    checked = [one for one in card.grading.criteria if one.reviewed] if card.grading else []
+    checked.sort(key=lambda one: -one.overruled)
+    head = [Sentence("Criterion"), Sentence("Votes"), Sentence("Checked by people"), Sentence("Overruled")]
+    rows = [
+        [Cell(one.criterion, one.grader), *(Cell(f"{count:,}") for count in (one.votes, one.reviewed, one.overruled))]
+        for one in checked[:MOST_GROUPS]
+    ]
+    return Section(Sentence("The grader against people"), _more(len(checked)), head, rows)
+
+
+def _more(groups: int) -> list[str]:
+    return [Sentence("{more} more are in the JSON report.", more=groups - MOST_GROUPS)] if groups > MOST_GROUPS else []
 
 
 def claims(card: ConfigCard) -> Section:

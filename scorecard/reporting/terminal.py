@@ -1,7 +1,8 @@
 """The scorecard in a terminal: the verdict, why, and then the figures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
@@ -10,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from scorecard.gate.scorecard import ConfigCard, Scorecard
-from scorecard.reporting import labels, sections, trust
+from scorecard.reporting import history, labels, sections, trust
 from scorecard.reporting.blocks import MARKS, VERDICT_TONES, Cell, Section, Tone
 from scorecard.reporting.plain import one_line, printable
 
@@ -21,10 +22,15 @@ ROOM = 14
 
 
 def print_scorecard(scorecard: Scorecard) -> None:
+    print_parts(partial(_parts, scorecard))
+
+
+def print_parts(parts: Callable[[int], Iterable[RenderableType]]) -> None:
+    """`parts` is given the width that they have."""
     console = Console(highlight=False)
     width = min(console.width, WIDEST)
     with console.capture() as captured:
-        for part in _parts(scorecard, width):
+        for part in parts(width):
             console.print(part, width=width)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
@@ -33,14 +39,13 @@ def _parts(scorecard: Scorecard, width: int) -> Iterator[RenderableType]:
     yield Text.assemble(_verdict(scorecard.verdict), "  ", (labels.VERDICTS[scorecard.verdict], "bold"))
     yield Text(one_line(sections.subject(scorecard)))
     yield from (Text(basis, "dim") for basis in sections.bases(scorecard))
+    yield from (Text(one_line(notice), COLOURS["unknown"]) for notice in sections.notices(scorecard))
     if gaps := trust.gaps(scorecard):
         yield Text(gaps, COLOURS["unknown"])
     for name, card in sections.in_order(scorecard).items():
         yield Text.assemble("\n── ", (one_line(name), "bold"), ": ", _verdict(card.verdict), " ──")
-        yield from _draw(_config_sections(card), width)
-    if closing := list(
-        _draw([sections.about(scorecard), trust.decided(scorecard), sections.what_if(scorecard)], width)
-    ):
+        yield from draw(_config_sections(card), width)
+    if closing := list(draw([sections.about(scorecard), trust.decided(scorecard), sections.what_if(scorecard)], width)):
         yield Text()
         yield from closing
     if len(scorecard.configs) > 1:
@@ -55,7 +60,7 @@ def _config_sections(card: ConfigCard) -> list[Section]:
         replace(sections.measures({"": card}, sections.key_measures), head=()),
         *sections.comparisons(card),
         sections.notes(card.notes),
-        trust.earlier_runs(card),
+        history.earlier_runs(card),
     ]
 
 
@@ -63,7 +68,7 @@ def _verdict(verdict: str) -> Text:
     return Text(verdict, f"bold {COLOURS[VERDICT_TONES[verdict]]}")
 
 
-def _draw(shown: list[Section], width: int) -> Iterator[RenderableType]:
+def draw(shown: list[Section], width: int) -> Iterator[RenderableType]:
     for section in filter(None, shown):
         yield Text(section.title, "bold")
         if section.rows:

@@ -21,6 +21,7 @@ from scorecard.reporting.evidence_lines import (
     quoted,
     state_lines,
     transcript_lines,
+    vote_lines,
 )
 from scorecard.reporting.figures import number
 from scorecard.reporting.plain import one_line, printable
@@ -57,9 +58,11 @@ def trial_name(trial: Trial) -> str:
 def card_text(card: TrialCard) -> str:
     trial = card.trial
     parts: dict[str, Iterable[str]] = {"Task": quoted(card.input) if card.input else []}
+    parts["Expected"] = quoted(card.expected or "")
     if card.attempts:
         last = card.attempts[-1]
         parts |= {"Incidents": _incidents(last), **_layers(last), "Faults": _faults(last)}
+        parts["Votes"] = [line for vote in last.evidence.votes for line in vote_lines(vote)]
         parts["Transcript"] = transcript_lines(last.evidence.reply.transcript)
     else:
         parts["Answer"] = quoted(trial.answer) if trial.answer else []
@@ -117,7 +120,7 @@ def _process(attempt: Attempt) -> Iterator[str]:
             yield from message_lines(place := next(numbers), event)
             yield from (f"  ✗ see {name}" for name in _faulted_at(place, attempt))
     if not evidence.calls:
-        yield "No tool was called." if evidence.calls_seen else "No call was seen: none went through the gateway."
+        yield "No tool was called." if evidence.calls_seen else "No call was seen."
     yield from ending_lines(evidence)
 
 
@@ -149,6 +152,7 @@ def _minutes(entry: Trial | Review) -> str:
 
 def _review(review: Review) -> str:
     said = {True: "accepted", False: "rejected", None: "no decision"}[review.accepted]
+    said += "".join(f', overruling the grader on "{criterion}"' for criterion in review.overruled)
     return one_line(f"{review.reviewer}: {said}; {_minutes(review)}. {review.note}")
 
 

@@ -100,21 +100,6 @@ def unknowns(card: ConfigCard) -> Section:
     return Section(Sentence("Measures without a full figure"), head=[Sentence("Measure"), Sentence("Found")], rows=rows)
 
 
-def earlier_runs(card: ConfigCard) -> Section:
-    lines = [
-        Sentence(
-            "{name}, {started}: {verdict}",
-            name=run.name,
-            started=moment(run.started),
-            verdict=run.verdict or Sentence("not finished"),
-        )
-        for run in card.earlier_runs
-    ]
-    if count := card.other_version_runs:
-        lines.append(Sentence("Runs of other versions or agents on this taskset: {count}.", count=count))
-    return Section(Sentence("Earlier runs"), lines)
-
-
 def pins(card: ConfigCard) -> Section:
     version = [Sentence("Version: {version}", version=card.config_version)] if card.config_version else []
     pinned = [

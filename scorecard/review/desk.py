@@ -2,10 +2,16 @@
 
 import random
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from scorecard.core.errors import BadInput
-from scorecard.review.view import PracticeItem, has_ended, trial_view
+from scorecard.core.records import Review, TrialCard
+from scorecard.core.sentences import Sentence
+from scorecard.core.text import shorten
+from scorecard.matching.secrets import mask
+from scorecard.review.view import PracticeItem, Translate, has_ended, trial_view
+from scorecard.scoring.sample import sampled_positions
 from scorecard.store.entries import event_entry
 from scorecard.store.reviews import PracticeGrade, ReviewEntry, Roster, grades, review_entries
 from scorecard.store.stored_run import StoredRun
@@ -25,30 +31,48 @@ def grade(example: PracticeItem, reviewer: str, accepted: bool) -> PracticeGrade
     )
 
 
+class StaleEntry(Exception):
+    """The reviewer has saved an entry on this trial that the page has not seen."""
+
+    def __init__(self, saved: ReviewEntry | None) -> None:
+        self.saved = saved
+
+
 class Desk:
     """Hands a reviewer the items of a run one at a time, and saves their reviews.
 
     A reviewer gets their own entries and never another's, so that agreement means something.
     """
 
-    def __init__(self, run: StoredRun, examples: Sequence[PracticeItem]) -> None:
-        self.run, self.roster = run, Roster.of(run)
+    def __init__(self, run: StoredRun, examples: Sequence[PracticeItem], translate: Translate, *, sample: bool) -> None:
+        self.run, self.roster, self.translate, self.sample = run, Roster.of(run), translate, sample
         self.examples = {example.shown.id: example for example in examples}
 
     def queue(self, typed_name: str) -> Payload:
-        """The examples, then each trial that has run so far."""
+        """The examples, then each trial that has run so far, or each of the sample."""
         run = self.run
         run.chain.refresh()
         self.roster = Roster.of(run)
         reviewer, logs = self.roster(typed_name), list(run.logs())
         shuffle(logs, run, reviewer)
+        if self.sample:
+            sampled = sampled_positions(run)
+            logs = [log for log in logs if log.slot.position in sampled]
         graded = grades(run).get(reviewer, {})
-        items = [_listed(name, True, graded[name].accepted if name in graded else None) for name in self.examples]
+        items = [
+            self._listed(name, example.shown.task_id, example.shown.task, graded.get(name))
+            | {"example": True, "rightly": name in graded and graded[name].rightly}
+            for name, example in self.examples.items()
+        ]
         ended = list(filter(self._has_ended, logs))
         for log in ended:
-            own = log.reviews.get(reviewer)
-            items.append(_listed(run.trial_id(log.slot.position), False, own.accepted if own else None))
+            task = run.task(log.slot)
+            items.append(self._listed(run.trial_id(log.slot.position), task.id, task.input, log.reviews.get(reviewer)))
         return {"reviewer": reviewer, "items": items, "not_run": len(logs) - len(ended)}
+
+    def _listed(self, name: str, task_id: str, task: str, entry: Review | PracticeGrade | None) -> Payload:
+        listed = {"id": name, "example": False, "accepted": entry and entry.accepted}
+        return listed | {"task_id": task_id, "task": shorten(mask(task, self.run.taskset.secrets))}
 
     def item(self, typed_name: str, name: str) -> Payload:
         self.run.chain.refresh()
@@ -60,14 +84,15 @@ class Desk:
         place = self._place(name)
         card = next(self.run.cards(place, masked=True))
         if not has_ended(card):
-            raise BadInput(f"trial {name} has not come to its end; reload the page")
+            raise BadInput(self.translate(Sentence("trial {name} has not come to its end; reload the page", name=name)))
         saved = self._saved(reviewer, place)
         if saved:
-            saved.accepted = next(review.accepted for review in card.reviews if review.reviewer == reviewer)
-        return {"shown": trial_view(self.run, card), "saved": saved}
+            current = next(review for review in card.reviews if review.reviewer == reviewer)
+            saved.accepted, saved.overruled = current.accepted, current.overruled
+        return {"shown": trial_view(self.run, card, self.translate), "saved": saved}
 
-    def save(self, name: str, entry: ReviewEntry) -> None:
-        """Saving the same entry again adds nothing, so the page may retry."""
+    def save(self, name: str, entry: ReviewEntry, replaces: datetime | None) -> None:
+        """`replaces` is the time of the entry that the page has seen. The same entry again adds nothing."""
         run = self.run
         run.chain.refresh()
         entry.reviewer, entry.through = self.roster(entry.reviewer), "desk"
@@ -80,8 +105,17 @@ class Desk:
         place = self._place(name)
         log = next(run.logs(place))
         if not self._has_ended(log) or entry.attempt != len(log.records):
-            raise BadInput(f"trial {name} has been run again since it was shown; reload the page")
-        if not entry.repeats(self._saved(entry.reviewer, place)):
+            raise BadInput(
+                self.translate(
+                    Sentence("trial {name} has been run again since it was shown; reload the page", name=name)
+                )
+            )
+        if entry.overruled:
+            criteria = _criteria(next(run.cards(place)), next(run.cards(place, masked=True)))
+            entry.overruled = [criteria[shown] for shown in entry.overruled if shown in criteria]
+        if not entry.repeats(saved := self._saved(entry.reviewer, place)):
+            if replaces != (saved and saved.at):
+                raise StaleEntry(self.item(entry.reviewer, name)["saved"])
             run.chain.append(event_entry("review", entry, place.start))
 
     def _has_ended(self, log: TrialLog) -> bool:
@@ -97,5 +131,7 @@ class Desk:
         return {entry.reviewer: entry for _, entry in review_entries(self.run, place)}.get(reviewer)
 
 
-def _listed(name: str, example: bool, accepted: bool | None) -> Payload:
-    return {"id": name, "example": example, "accepted": accepted}
+def _criteria(card: TrialCard, masked: TrialCard) -> dict[str, str]:
+    """Each criterion that a grader voted on, by the words in which the reviewer saw it."""
+    votes = zip(masked.attempts[-1].evidence.votes, card.attempts[-1].evidence.votes, strict=True)
+    return {shown.criterion: vote.criterion for shown, vote in votes}

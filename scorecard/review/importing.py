@@ -1,5 +1,6 @@
 """Adding a sheet's reviews to a run: all rows or none, and twice is the same as once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -12,7 +13,7 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.matching.folding import fold
 from scorecard.review.desk import grade
 from scorecard.review.sheet_reading import ReviewSheet, is_filled
-from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem
+from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem, last_votes
 from scorecard.sheets import SheetRow, parse_count
 from scorecard.sheets.cells import is_blank, shortened
 from scorecard.store.chain import NewEntry
@@ -114,6 +115,13 @@ class _RowReader:
                 f"{row.place('attempt')}: the trial now stands at attempt {self.attempts[subject]}; "
                 "delete the row, and review the trial on a new sheet"
             )
+        if isinstance(subject, int) and not is_blank(row.cells.get("overruled", "")):
+            votes = [
+                vote
+                for one in next(self.run.cards(range(subject, subject + 1))).attempts[-1:]
+                for vote in last_votes(one)
+            ]
+            entry.overruled = row.read("overruled", partial(_criteria, [vote.criterion for vote in votes])) or []
         first, kept = self.entries.setdefault((subject, entry.reviewer), (row, entry))
         if not entry.repeats(kept):
             raise BadInput(
@@ -152,6 +160,17 @@ class _RowReader:
             cause = "blank, and the task ran more than once" if found else f"the run has no repeat {repeat}"
             raise BadInput(f"{row.place('repeat')}: {cause}; give a number from 1 to {repeats}, or the trial_id")
         return found[0].position
+
+
+def _criteria(criteria: list[str], typed: str) -> list[str]:
+    """Those that a cell names: by their numbers, or in their own words, one to a line."""
+    if not criteria:
+        raise ValueError("no grader voted on this trial; leave the cell blank")
+    known = {str(number): one for number, one in enumerate(criteria, 1)} | {fold(one): one for one in criteria}
+    names = [fold(name) for name in (typed.splitlines() if re.search(r"[^\W\d]", typed) else re.findall(r"\d+", typed))]
+    if not names or not all(name in known for name in filter(None, names)):
+        raise ValueError(f'"{shortened(typed)}" names no criterion; give numbers from 1 to {len(criteria)}')
+    return list(dict.fromkeys(known[name] for name in names if name))
 
 
 def _one_of(names: list[str], typed: str) -> str:

@@ -4,10 +4,12 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import uvicorn
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.datastructures import Headers
@@ -16,12 +18,12 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from scorecard.core.errors import BadInput
-from scorecard.review.desk import Desk
-from scorecard.store.database import LedgerError
+from scorecard.review.desk import Desk, StaleEntry
+from scorecard.store.location import LedgerError
 from scorecard.store.reviews import ReviewEntry
 
 PAGE = Path(__file__).with_name("page")
-SCRIPTS = ("common.js", "evidence.js", "timer.js", "form.js", "desk.js", "keys.js")
+SCRIPTS = ("common.js", "evidence.js", "timer.js", "entry.js", "form.js", "desk.js", "keys.js")
 USUAL_PORT = 8737
 """A browser keeps drafts by port, so with the same one they outlast a restart of the desk."""
 MAX_ENTRY_BYTES = 256 * 1024
@@ -39,19 +41,25 @@ HEADERS = {
 class DeskServer:
     """Serves the desk's page and answers its requests.
 
-    `words` translates the page's templates. Requests are answered one at a time, so `Desk` needs no lock.
+    `settings` are handed to the page, and their `words` translate its templates.
+    Requests are answered one at a time, so `Desk` needs no lock.
     """
 
-    def __init__(self, desk: Desk, port: int | None, reviewer: str | None, lang: str, words: Mapping[str, str]) -> None:
+    def __init__(self, desk: Desk, port: int | None, settings: Mapping[str, Any]) -> None:
         self.desk, self.token, self.listener = desk, secrets.token_urlsafe(24), _listen(port)
         self.address = f"http://127.0.0.1:{self.listener.getsockname()[1]}/{self.token}/"
+        templates = Environment(loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined)
+        templates.globals.update(Sentence=lambda text: settings["words"].get(text, text), lang=settings["lang"])
         run = desk.run
-        settings = {"reviewer": reviewer, "words": words, "run": f"{run.name} {run.seal.started.isoformat()}"}
-        template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_read("desk.html"))
-        page = template.render(Sentence=lambda text: words.get(text, text), lang=lang, run=run.name, settings=settings)
+        settings = {**settings, "run": f"{run.name} {run.seal.started.isoformat()}", "sample": desk.sample}
+        self.moved = templates.get_template("moved.html").render()
+        self.public = {
+            "/moved.js": (_read("moved.js"), "text/javascript"),
+            "/desk.css": (_read("desk.css"), "text/css"),
+        }
+        """What needs no token, since it says nothing of the run."""
         self.files = {
-            "": (page, "text/html"),
-            "desk.css": (_read("desk.css"), "text/css"),
+            "": (templates.get_template("desk.html").render(run=run.name, settings=settings), "text/html"),
             "desk.js": ("\n".join(map(_read, SCRIPTS)), "text/javascript"),
         }
         self.actions: dict[tuple[str, str], Callable[[Request], Awaitable[object]]] = {
@@ -79,7 +87,11 @@ class DeskServer:
 
     async def _respond(self, request: Request) -> Response:
         token, _, name = request.scope["path"].removeprefix("/").partition("/")
+        if file := self.public.get(request.scope["path"]):
+            return Response(file[0], media_type=file[1])
         if not secrets.compare_digest(token.encode(), self.token.encode()) or not _is_own(request.headers, name):
+            if "text/html" in request.headers.get("accept", ""):
+                return Response(self.moved, 403, media_type="text/html")
             return _json({"error": "refused; open the address that `scorecard review` printed"}, 403)
         if request.scope["path"] == f"/{token}":
             return Response(status_code=307, headers={"Location": f"/{token}/"})
@@ -89,6 +101,8 @@ class DeskServer:
             return _json({"error": "there is no such page"}, 404)
         try:
             return _json(await action(request))
+        except StaleEntry as error:
+            return _json({"error": "another entry was saved in the meantime", "saved": error.saved}, 409)
         except ValidationError as error:
             return _json(
                 {"error": "; ".join(f"{(*one['loc'], 'entry')[0]}: {one['msg']}" for one in error.errors())}, 400
@@ -109,7 +123,8 @@ class DeskServer:
             if len(body) > MAX_ENTRY_BYTES:
                 raise BadInput(f"the entry is larger than the limit of {MAX_ENTRY_BYTES // 1024} KiB; shorten the note")
         entry = ReviewEntry(**ReviewEntry.model_validate_json(body).model_dump(exclude={"at"}))
-        self.desk.save(name := request.query_params.get("id", ""), entry)
+        name, replaces = request.query_params.get("id", ""), request.query_params.get("replaces")
+        self.desk.save(name, entry, datetime.fromisoformat(replaces) if replaces else None)
         return {"saved": self.desk.item(entry.reviewer, name)["saved"]}
 
 

@@ -15,7 +15,8 @@ from scorecard.sheets.sheet import Sheet, find_sheet
 from scorecard.store.reviews import MINUTES
 
 ANSWERS = ("accepted", *MINUTES, "note", "disputed_claim", "cause")
-COLUMNS = headings("trial_id", "config", "task_id", "repeat", "attempt", "reviewer", "human_minutes", *ANSWERS) | {
+FILLED_IN = (*ANSWERS, "overruled", "human_minutes")
+COLUMNS = headings("trial_id", "config", "task_id", "repeat", "attempt", "reviewer", *FILLED_IN) | {
     "disputed_claim": ("쟁점",),
     "cause": ("원인",),
 }
@@ -34,7 +35,7 @@ def _table(path: Path) -> tuple[Sheet, list[SheetRow]]:
 
 
 def is_filled(row: SheetRow) -> bool:
-    return not all(is_blank(row.cells.get(name, "")) for name in (*ANSWERS, "human_minutes"))
+    return not all(is_blank(row.cells.get(name, "")) for name in FILLED_IN)
 
 
 def is_unfilled(path: Path) -> bool:
@@ -86,7 +87,9 @@ class ReviewSheet:
 def _heading_problems(sheet: Sheet) -> Iterator[str]:
     """A mistyped heading would drop its column without a word, and with it a rejection."""
     number, cells = sheet.header
-    absent = {word_key(name): name for name in (*ANSWERS, "reviewer", "repeat") if name not in sheet.positions}
+    absent = {
+        word_key(name): name for name in (*ANSWERS, "overruled", "reviewer", "repeat") if name not in sheet.positions
+    }
     for index, cell in enumerate(cells):
         meant = get_close_matches(word_key(cell[:200]), absent, n=1, cutoff=0.8)
         if meant and index not in sheet.positions.values():

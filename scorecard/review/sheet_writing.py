@@ -1,13 +1,13 @@
 """A sheet to fill in, for reviewers who prefer one to the desk."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO, StringIO
 from pathlib import Path
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import write_bytes
-from scorecard.core.records import Change, Row
+from scorecard.core.records import Call, Change, Row
 from scorecard.core.text import as_text
 from scorecard.review.sheet_reading import ANSWERS, is_unfilled
 from scorecard.review.view import CheckSummary, ReviewItem
@@ -15,7 +15,7 @@ from scorecard.sheets import spreadsheet_text
 
 LONGEST_CELL = 16_000
 """Excel holds 32,767 UTF-16 units in a cell, and a character may take two."""
-WIDTHS = {"task": 44, "rubric": 26, "answer": 54, "state_difference": 44, "findings": 48, "note": 32}
+WIDTHS = {"task": 44, "rubric": 26, "answer": 54, "state_difference": 44, "findings": 48, "votes": 48, "note": 32}
 CHOICES = {"accepted": "yes,no", "cause": "agent_error,ambiguous_rule"}
 
 Table = list[list[str]]
@@ -45,8 +45,31 @@ def _findings(checked: CheckSummary | None) -> Iterator[str]:
 
 
 def _state(shown: ReviewItem) -> str:
-    unread = shown.end_type == "error"
-    return "\n".join(map(_change, shown.changes)) or ("The state was not read." if unread else "Nothing changed.")
+    return "\n".join(map(_change, shown.changes)) or (
+        "Nothing changed." if shown.state_seen else "The state was not read."
+    )
+
+
+def _answer(shown: ReviewItem) -> Iterator[str]:
+    """A conversation is given whole, with its calls."""
+    if len(shown.events) == len(shown.calls):
+        yield shown.answer
+    else:
+        for event in shown.events:
+            if isinstance(event, Call):
+                yield f"[call {event.number}: {event.tool} {as_text(event.args)} → {event.status}]"
+            else:
+                yield f"{'User' if event.role == 'user' else 'Agent'}: {event.content}".replace("\n", "\n    ")
+    yield _pairs(shown.fields)
+    if shown.reason:
+        yield f"It ended in an error: {shown.reason}"
+
+
+def _votes(shown: ReviewItem) -> Iterator[str]:
+    for number, vote in enumerate(shown.checked.votes if shown.checked else [], 1):
+        said = ("met" if vote.met else "not met") if vote.counts else "no usable vote"
+        quotation = f' ("{vote.quote}")' if vote.quote else ""
+        yield f"{number}. {'Must' if vote.wanted else 'Must not'}: {vote.criterion} → {said}{quotation}"
 
 
 def _background(shown: ReviewItem) -> Iterator[str]:
@@ -62,9 +85,10 @@ EVIDENCE: dict[str, Callable[[ReviewItem], str]] = {
     "task_id": lambda shown: shown.task_id,
     "task": lambda shown: shown.task,
     "rubric": lambda shown: shown.rubric,
-    "answer": lambda shown: f"{shown.answer}\n{_pairs(shown.fields)}",
+    "answer": lambda shown: "\n".join(_answer(shown)),
     "state_difference": _state,
     "findings": lambda shown: "\n".join(_findings(shown.checked)),
+    "votes": lambda shown: "\n".join(_votes(shown)),
     "background": lambda shown: "\n".join(_background(shown)),
 }
 
@@ -75,8 +99,8 @@ def _cell(text: str) -> str:
     return spreadsheet_text("".join(each if each.isprintable() or each == "\n" else " " for each in text).strip())
 
 
-def sheet_row(shown: ReviewItem, reviewer: str | None) -> list[str]:
-    return [*(_cell(text(shown)) for text in EVIDENCE.values()), _cell(reviewer or ""), *[""] * len(ANSWERS)]
+def sheet_row(shown: ReviewItem, reviewer: str | None) -> dict[str, str]:
+    return {name: _cell(text(shown)) for name, text in EVIDENCE.items()} | {"reviewer": _cell(reviewer or "")}
 
 
 def _csv(table: Table) -> bytes:
@@ -121,5 +145,10 @@ def check_place(path: Path) -> None:
         raise BadInput(f"{path}: already exists and may hold somebody's work; choose another name, or delete it")
 
 
-def write_sheet(path: Path, rows: Iterable[list[str]]) -> None:
-    write_bytes(path, FORMATS[path.suffix.lower()]([[*EVIDENCE, "reviewer", *ANSWERS], *rows]))
+def write_sheet(path: Path, rows: Sequence[dict[str, str]]) -> None:
+    """The columns on a grader's votes are there only if one voted."""
+    columns = [*EVIDENCE, "reviewer", *ANSWERS, "overruled"]
+    if not any(row["votes"] for row in rows):
+        columns = [name for name in columns if name not in ("votes", "overruled")]
+    table = [columns, *([row.get(name, "") for name in columns] for row in rows)]
+    write_bytes(path, FORMATS[path.suffix.lower()](table))

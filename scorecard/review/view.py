@@ -1,7 +1,9 @@
 """What a reviewer is shown. It is built field by field, so that nothing about the configuration comes along."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,11 +17,15 @@ from scorecard.core.records import (
     EndType,
     Finding,
     Incident,
+    Message,
     Outcome,
     Snapshot,
     Source,
     TrialCard,
+    Vote,
 )
+from scorecard.core.text import strings
+from scorecard.core.timeline import timeline
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.entries import INTERRUPTED
@@ -28,6 +34,11 @@ from scorecard.store.stored_run import StoredRun
 
 MOST_SOURCES = 12
 EXAMPLE_PREFIX = "example-"
+ADDRESS = r"\w+://\S+"
+
+Found = TypeVar("Found", Finding, Incident)
+Translate = Callable[[str], str]
+"""Says a `Sentence` in the reviewer's language."""
 
 
 class CheckSummary(BaseModel):
@@ -37,6 +48,8 @@ class CheckSummary(BaseModel):
     awaits_review: bool
     findings: list[Finding]
     incidents: list[Incident]
+    votes: list[Vote]
+    """A grader's last word on each criterion."""
 
 
 class ReviewItem(BaseModel):
@@ -54,13 +67,23 @@ class ReviewItem(BaseModel):
     fields: dict[str, Any]
     claim: Claim | None
     end_type: EndType
+    reason: str | None = None
+    """Why it ended in `error`."""
     changes: list[Change]
-    calls: list[Call]
+    unlogged_changes: list[Change]
+    state_seen: bool
+    refused_addresses: list[str]
+    events: list[Message | Call]
+    """Its calls, and a conversation's messages among them."""
     start: Snapshot
     """The rows that the task declares."""
     sources: list[Source]
     """Unrestricted ones: those that the agent read come first."""
     checked: CheckSummary | None = None
+
+    @property
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
 
 
 @dataclass(frozen=True)
@@ -95,24 +118,54 @@ def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> Re
         claim=reply.claim,
         end_type=reply.end_type,
         changes=evidence.changes,
-        calls=evidence.calls,
+        unlogged_changes=evidence.unlogged_changes,
+        state_seen=evidence.state_seen and reply.end_type != "error",
+        refused_addresses=evidence.refused_addresses,
+        events=list(timeline(evidence.messages, evidence.calls)),
         start=task.start,
         sources=_sources(attempt, task, run.taskset),
     )
 
 
-def trial_view(run: StoredRun, card: TrialCard) -> ReviewItem:
+def trial_view(run: StoredRun, card: TrialCard, translate: Translate = str) -> ReviewItem:
     position, last = card.trial.position or 0, card.attempts[-1]
     shown = unchecked_view(run.trial_id(position), card, run.task(run.schedule.slot(position)), run)
-    incidents = [incident for attempt in card.attempts for incident in attempt.incidents]
-    fails = bool(incidents) and last.outcome != "timed_out" and shown.end_type != "error"
+    findings: list[Finding] = []
+    incidents: list[Incident] = []
+    for attempt in card.attempts:
+        own = [one for one in attempt.findings if one.check != Reviewed.name and (attempt is last or one.stands)]
+        findings += [_worded(one, attempt, translate, attempt is last) for one in own]
+        incidents += [_worded(one, attempt, translate, attempt is last) for one in attempt.incidents]
+    if shown.end_type == "error" and (reason := last.evidence.reply.reason):
+        shown.reason = _blinded(translate(last.sentence(reason)), run)
+    violated = bool(incidents) or any(finding.stands for finding in findings)
+    fails = violated and last.outcome != "timed_out" and shown.end_type != "error"
     shown.checked = CheckSummary(
         outcome="failed" if fails else last.outcome,
         awaits_review=awaits_review(last) and not fails,
-        findings=[finding for finding in last.findings if finding.check != Reviewed.name],
+        findings=findings,
         incidents=incidents,
+        votes=last_votes(last),
     )
     return shown
+
+
+def last_votes(attempt: Attempt) -> list[Vote]:
+    """One for each criterion. A sheet numbers them in this order."""
+    return list({vote.criterion: vote for vote in attempt.evidence.votes}.values())
+
+
+def _worded(found: Found, attempt: Attempt, translate: Translate, shown: bool) -> Found:
+    """The messages and calls of an earlier attempt are not shown, so nothing may point at them."""
+    receipt = found.receipt if shown or not found.receipt else replace(found.receipt, message=None, call=None)
+    return replace(found, detail=translate(attempt.sentence(found.detail)), receipt=receipt)
+
+
+def _blinded(reason: str, run: StoredRun) -> str:
+    """A provider's error may name the model or its address, and so the configuration."""
+    known = {word for name, one in run.seal.configs.items() for word in (name, *strings([one.entry, one.pins]))}
+    telling = sorted((word for word in known if len(word) > 2 and not word.isdigit()), key=len, reverse=True)
+    return re.sub("|".join([ADDRESS, *(rf"(?<!\w){re.escape(word)}(?!\w)" for word in telling)]), "…", reason)
 
 
 def _sources(attempt: Attempt, task: Task, taskset: SealedTaskset) -> list[Source]:

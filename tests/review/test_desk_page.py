@@ -101,11 +101,11 @@ def test_the_three_clocks_stay_apart_and_can_be_paused_and_corrected(lead):
     assert lead.times() == ["0:30", "1:00", "1:30"]
     lead.press("a")
     lead.type("t", "soon")
-    lead.press("Enter")
+    lead.press("Control+Enter")
     assert lead.saved() == []
     lead.tab.fill("#review-time", "4:30")
     lead.tab.fill("#wait-time", "")
-    lead.press("Enter")
+    lead.press("Enter", "Enter")
     assert [(one["review_minutes"], one["correction_minutes"], one["wait_minutes"]) for one in lead.saved()] == [
         (4.5, 1, None)
     ]
@@ -138,7 +138,7 @@ def test_nothing_is_lost_on_a_reload_or_a_failed_save(lead):
     lead.press("r")
     lead.type("n", "너무 짧습니다")
     lead.tab.route("**/item?id=*", lambda route: route.abort())
-    lead.press("Enter")
+    lead.press("Control+Enter")
     assert "Not saved yet" in lead.text("#problem") and lead.saved() == []
     lead.tab.unroute("**/item?id=*")
     lead.tab.reload()

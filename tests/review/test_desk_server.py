@@ -34,7 +34,10 @@ def item(client, name, reviewer="lead"):
 
 
 def save(client, name, headers=None, **changes):
-    return client.post("item", params={"id": name}, json=ENTRY | changes, headers=headers)
+    seen = item(client, name).json().get("saved")
+    return client.post(
+        "item", params={"id": name, "replaces": seen["at"] if seen else ""}, json=ENTRY | changes, headers=headers
+    )
 
 
 def test_the_command_prints_its_address_and_ends_on_ctrl_c(ran):

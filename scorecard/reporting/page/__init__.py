@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from scorecard.core.records import OUTCOMES
 from scorecard.core.sentences import Sentence
-from scorecard.reporting import blocks, figures, labels, sections, trust
+from scorecard.reporting import blocks, figures, history, labels, sections, trust
 from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language, catalogue, say
 from scorecard.reporting.page.charts import STYLES, charts
@@ -39,7 +39,7 @@ def render(content: ReportContent) -> str:
     script = _concatenated("scripts/{}.js", SCRIPTS)
     data = {
         "catalogue": catalogue(lang),
-        "labels": _labels(lang),
+        "labels": labels.for_scripts(lang),
         "styles": STYLES,
         "configs": list(configs),
         "charts": charts(configs, lang),
@@ -54,7 +54,7 @@ def render(content: ReportContent) -> str:
         **{f"evidence-{place}": block for place, block in enumerate(in_blocks(list(trials.pieces)))},
     }
     return (
-        _templates(lang)
+        templates(lang)
         .get_template("report.html")
         .render(
             scorecard=scorecard,
@@ -71,14 +71,14 @@ def render(content: ReportContent) -> str:
     )
 
 
-def _templates(lang: Language) -> Environment:
+def templates(lang: Language) -> Environment:
     def shown(value: object) -> object:
         return printable(say(value, lang)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     def with_whole_dates(text: str) -> Markup:
         return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", str(escape(shown(text)))))
 
-    templates = Environment(
+    environment = Environment(
         loader=FileSystemLoader(HERE / "templates"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -86,21 +86,11 @@ def _templates(lang: Language) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(
+    environment.globals.update(
         Sentence=Sentence, OUTCOMES=OUTCOMES, blocks=blocks, figures=figures, labels=labels, sections=sections
     )
-    templates.globals.update(trust=trust, STYLES=STYLES, with_whole_dates=with_whole_dates)
-    return templates
-
-
-def _labels(lang: Language) -> dict[str, dict[str, str]]:
-    groups = {
-        "measures": labels.MEASURES,
-        "layers": labels.LAYERS,
-        "incidents": labels.INCIDENTS,
-        "claims": labels.CLAIMS,
-    }
-    return {group: {name: say(label, lang) for name, label in words.items()} for group, words in groups.items()}
+    environment.globals.update(history=history, trust=trust, STYLES=STYLES, with_whole_dates=with_whole_dates)
+    return environment
 
 
 def _concatenated(pattern: str, names: tuple[str, ...]) -> str:

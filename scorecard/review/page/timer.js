@@ -1,24 +1,35 @@
 const CLOCKS = ["review", "correction", "wait"];
 /** For how long after the last sign of the reviewer each clock runs on. Correcting and waiting happen elsewhere. */
 const PATIENCE = { review: 120_000, correction: 30 * 60_000, wait: 30 * 60_000 };
+/** A pointer wakes the clock on its way to "resume". For this long, the button stays what the reviewer aimed at. */
+const REACH = 2000;
+const SPAN = /^(?:([\d.]+) ?(?:시간|h|hrs?|hours?) ?)?(?:([\d.]+) ?(?:분|m|mins?|minutes?) ?)?(?:([\d.]+) ?(?:초|s|secs?|seconds?))?$/;
 
 /** Goes by the wall clock, since a browser slows the ticks of a hidden tab and a sleeping machine has none. */
 class Timer {
-  /** `spent` has milliseconds for each clock, or null where nobody measured it. */
-  constructor({ spent, clock, paused }) {
-    Object.assign(this, { spent, clock, paused });
+  /**
+   * `spent` has milliseconds for each clock, or null where nobody measured it. Of those, `unattended` were counted
+   * since the last sign of the reviewer, and `doubtful` in earlier long absences.
+   */
+  constructor({ spent, clock, paused, unattended = 0, doubtful = {} }) {
+    Object.assign(this, { spent, clock, paused, unattended, doubtful });
     this.hidden = document.hidden;
     this.counted = this.seen = Date.now();
-    this.unattended = 0;
-    this.doubtful = null;
+    this.notice();
   }
 
-  get away() {
-    return (this.hidden && this.clock === "review") || Date.now() - this.seen >= PATIENCE[this.clock];
+  get state() {
+    const { spent, clock, paused, unattended, doubtful } = this;
+    return { spent, clock, paused, unattended, doubtful };
   }
 
+  get idle() {
+    return Date.now() - this.seen >= PATIENCE[this.clock];
+  }
+
+  /** As the reviewer is shown it. */
   get running() {
-    return !this.paused && !this.away;
+    return !(this.paused || this.idle || (this.hidden && this.clock === "review") || Date.now() < this.waking);
   }
 
   tick() {
@@ -32,25 +43,31 @@ class Timer {
   }
 
   /** The reviewer is here. A long stretch that was counted without them can be taken back. */
-  notice() {
+  notice(byPointer = false) {
     this.tick();
-    if (this.unattended >= PATIENCE.review) this.doubtful = { clock: this.clock, time: this.unattended };
+    if (byPointer && this.idle) this.waking = Date.now() + REACH;
+    if (this.unattended >= PATIENCE.review) this.doubtful[this.clock] = (this.doubtful[this.clock] ?? 0) + this.unattended;
     [this.seen, this.unattended] = [Date.now(), 0];
   }
 
   takeBack() {
-    const { clock, time } = this.doubtful;
-    this.set(clock, Math.max(0, this.spent[clock] - time));
+    this.notice();
+    for (const [clock, time] of Object.entries(this.doubtful)) this.set(clock, Math.max(0, this.spent[clock] - time));
   }
 
   set(clock, time) {
-    this.tick();
-    [this.spent[clock], this.doubtful] = [time, null];
+    this.notice();
+    this.spent[clock] = time;
+    delete this.doubtful[clock];
   }
 
   run(clock, paused = false) {
-    this.tick();
-    Object.assign(this, { clock, paused });
+    this.notice();
+    Object.assign(this, { clock, paused, waking: 0 });
+  }
+
+  toggle() {
+    this.run(this.clock, this.running);
   }
 }
 
@@ -59,11 +76,12 @@ function timeText(time) {
   return time === null ? "" : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
-/** Milliseconds from minutes:seconds or from minutes. A blank is null, and anything else is undefined. */
+/** Milliseconds from 4.5, 4:30, 0:04:30, 4분 30초 or 4 min 30 s. A blank is null, and anything else is undefined. */
 function parseTime(typed) {
-  const text = typed.normalize("NFKC").trim();
-  const clock = /^(\d{1,5}):([0-5]\d)$/.exec(text);
-  if (clock) return (clock[1] * 60 + Number(clock[2])) * 1000;
-  if (/^(\d{1,5}|\d{0,5}[.,]\d+)$/.test(text)) return Math.round(text.replace(",", ".") * 60_000);
-  return text ? undefined : null;
+  const text = typed.normalize("NFKC").trim().toLowerCase().replaceAll(",", ".");
+  if (!text) return null;
+  const parts = /^(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d)$/.exec(text) ?? /^()([\d.]+)()$/.exec(text) ?? SPAN.exec(text);
+  const [hours, minutes, seconds] = parts?.slice(1).map((part) => Number(part ?? 0)) ?? [];
+  const total = hours * 60 + minutes + seconds / 60;
+  return total < 100_000 ? Math.round(total * 60_000) : undefined;
 }
