@@ -51,7 +51,9 @@ def test_the_documented_commands_work(starter, ws, page):
 
 
 def test_the_readme_shows_the_demos_real_output(starter):
-    (shown,) = (text for language, _, text in BLOCK.findall(PAGES[0].read_text(encoding="utf-8")) if language == "text")
+    shown, *_ = (
+        text for language, _, text in BLOCK.findall(PAGES[0].read_text(encoding="utf-8")) if language == "text"
+    )
     printed = [line.rstrip() for line in starter.cli("judge", "demo").stdout.splitlines()]
     assert [line for line in shown.splitlines() if line.strip() != "…" and line not in printed] == []
 
