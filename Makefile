@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV_VERSION := 0.13.15
+ACROSS ?= tests
 
-.PHONY: install demo test lint bench pin
+.PHONY: install demo test test-lowest test-on lint bench pin
 
 install: .venv/installed
 
@@ -18,6 +19,20 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n 2
+
+# The oldest versions that pyproject.toml allows, on the tests that reach each library.
+test-lowest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/lowest/bin/python --resolution lowest-direct -e '.[postgres,cluster]'
+	$(BIN)/uv pip freeze --quiet --exclude-editable --python .venv/lowest/bin/python > .venv/lowest/kept.txt
+	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python -c .venv/lowest/kept.txt -e '.[dev]'
+	.venv/lowest/bin/pytest -n 2 $(ACROSS)
+
+# The same tests on another Python: make test-on OTHER=python3.15
+test-on: install
+	$(BIN)/uv venv --quiet --clear --python $(OTHER) .venv/other
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/other/bin/python -r requirements.txt -e .
+	.venv/other/bin/pytest -n 2 $(ACROSS)
 
 lint: install
 	$(BIN)/ruff check .

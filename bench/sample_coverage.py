@@ -4,6 +4,8 @@ python bench/sample_coverage.py
 """
 
 import random
+from itertools import takewhile
+from math import comb
 
 from scorecard.gate.statistics import most_wrong
 
@@ -18,11 +20,18 @@ def coverage(passed: int, sampled: int, wrong: int, chance: random.Random) -> fl
     return sum(holds[rejected] for rejected in found) / DRAWS
 
 
+def exact_coverage(passed: int, sampled: int, wrong: int) -> float:
+    broken = takewhile(lambda found: most_wrong(passed, sampled, found) < wrong, range(sampled + 1))
+    return 1 - sum(comb(wrong, k) * comb(passed - wrong, sampled - k) for k in broken) / comb(passed, sampled)
+
+
 def measure() -> list[str]:
     chance, lines = random.Random(0), []
     for passed, sampled in SIZES:
-        worst = min(coverage(passed, sampled, max(1, round(share * passed)), chance) for share in SHARES)
-        lines.append(f"a sample of {sampled} from {passed:,}: the bound held at least {worst:.1%} of the time")
+        wrongs = [max(1, round(share * passed)) for share in SHARES]
+        worst = min(coverage(passed, sampled, wrong, chance) for wrong in wrongs)
+        exact = min(exact_coverage(passed, sampled, wrong) for wrong in wrongs)
+        lines.append(f"a sample of {sampled} from {passed:,}: at worst {worst:.1%} simulated, {exact:.2%} exactly")
     return lines
 
 

@@ -6,8 +6,9 @@ import pytest
 from office import ROW, SECRET, call, run, say, script, write_taskset
 
 from scorecard.api.judging import report
+from scorecard.reporting.history import earlier_runs
 from scorecard.reporting.sections import reasons
-from scorecard.reporting.trust import earlier_runs, gaps
+from scorecard.reporting.trust import gaps
 
 CARELESS = {
     "add": [call("board_create", **ROW), call("board_create", **ROW), say("Done.")],

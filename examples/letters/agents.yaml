@@ -1,0 +1,1 @@
+writer: {chat: {model: our-model, base_url: "${WRITER_URL}"}}

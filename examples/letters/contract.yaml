@@ -1,0 +1,3 @@
+assigned: 20
+pilot_if: [completed >= 15]
+review_sample: 10
