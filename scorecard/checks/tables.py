@@ -1,19 +1,25 @@
 """What is known of a table, and the difference between two snapshots."""
 
+import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
+from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
+from scorecard.core.data import digest
 from scorecard.core.records import Change, Row, Snapshot
 from scorecard.core.text import as_text
 from scorecard.matching.folding import visible
 
 FILES = "files"
 """The table that a folder yields."""
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=to_jsonable_python).encode
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,48 @@ def _key_part(text: str) -> str:
     return visible(text).casefold().strip()
 
 
+def same_cell(one: Any, other: Any) -> bool:
+    """Equal as the parts of a key are: without case, outer spaces or Unicode form. 40 is also 40.0."""
+    if isinstance(one, bool) == isinstance(other, bool) and one == other:
+        return True
+    return _key_part(as_text(one)) == _key_part(as_text(other))
+
+
+def missing_key(name: str, rows: list[Row], table: Table) -> str | None:
+    """The complaint, if a table has rows and none of them has a column of its key."""
+    for column in table.key if rows else ():
+        if not any(column in row for row in rows):
+            return f'no row of {name} has the key column "{column}", so duplicates would hide'
+    return None
+
+
+def fingerprint(snapshot: Snapshot, tables: Mapping[str, Table]) -> str:
+    """Row order and volatile columns do not change it."""
+    rows = {
+        name: sorted(sha256(_canonical(table.stable(row)).encode()).hexdigest() for row in snapshot[name])
+        for name, table in tables.items()
+    }
+    return digest(rows)[:16]
+
+
+def overlaid(snapshot: Snapshot, changes: Sequence[Change], tables: Mapping[str, Table]) -> Snapshot:
+    """The snapshot with these changes made. A row is found even if its generated columns have other values."""
+    result = snapshot | {change.table: list(snapshot[change.table]) for change in changes}
+    for change in changes:
+        rows, new = result[change.table], [] if change.after is None else [change.after]
+        at = None if change.before is None else _index(rows, change.before, tables[change.table])
+        rows[slice(len(rows), None) if at is None else slice(at, at + 1)] = new
+    return result
+
+
+def _index(rows: list[Row], wanted: Row, table: Table) -> int | None:
+    with suppress(ValueError):
+        return rows.index(wanted)
+    identities: tuple[Callable[[Row], object], ...] = (table.stable, table.key_of)
+    found = (at for of in identities if (own := of(wanted)) for at, row in enumerate(rows) if of(row) == own)
+    return next(found, None)
+
+
 def difference(before: Snapshot, after: Snapshot, tables: Mapping[str, Table]) -> list[Change]:
     """The net changes. Row order and generated columns do not matter; counts do."""
     changes = []
@@ -67,18 +115,24 @@ def difference(before: Snapshot, after: Snapshot, tables: Mapping[str, Table]) -
 
 
 def _table_difference(name: str, table: Table, old: list[Row], new: list[Row]) -> list[Change]:
-    def content(row: Row) -> bytes:
-        return to_json(sorted(table.stable(row).items()))
-
-    _, old, new = _pair(old, new, lambda row: to_json(sorted(row.items())))
-    _, old, new = _pair(old, new, content)
+    """The cheap ways to see that a row is unchanged come first, so that few rows are left for the dear ones."""
+    moved = [at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one is not other and one != other]
+    common = min(len(old), len(new))
+    old, new = ([*(rows[at] for at in moved), *rows[common:]] for rows in (old, new))
+    for unchanged in (id, to_json, _canonical, lambda row: _canonical(table.stable(row))):
+        _, old, new = _pair(old, new, unchanged)
     same_key, old, new = _pair(old, new, table.key_of)
     same_id, old, new = _pair(old, new, lambda row: as_text(row.get("id")) or None)
     return [
         *(Change(name, row, None) for row in old),
-        *(Change(name, before, after) for before, after in same_key + same_id),
+        *(Change(name, before, after) for before, after in same_key + same_id if _differ(table, before, after)),
         *(Change(name, None, row) for row in new),
     ]
+
+
+def _differ(table: Table, before: Row, after: Row) -> bool:
+    """A number that is only written another way, as 40.0 for 40, is no change."""
+    return table.stable(before) != table.stable(after)
 
 
 def _pair(

@@ -3,38 +3,99 @@
 import inspect
 import os
 import sys
+import sysconfig
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TextIO
 
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 
-_executing = threading.RLock()
+PACKAGE = str(Path(__file__).parent.parent) + os.sep
+LIBRARIES = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")})
+
+_executing, _diverting = threading.RLock(), threading.Lock()
+_diverted: list[int] = []
 
 
-def execute(code: str, path: Path) -> ModuleType:
+def execute(code: str, path: Path, *, lasting: bool = False) -> ModuleType:
     """A new module from this code, so that nothing is left of an earlier execution. `path` is where it was read.
 
     It may import the modules beside it. What it prints goes to standard error, where it cannot spoil a JSON document.
+    A `lasting` module can do so later too, and stays where pickle and pydantic look for it, under a name of its own.
     """
-    module = ModuleType(path.stem)
+    module = ModuleType(f"{path.stem}_{digest(str(path))[:8]}" if lasting else path.stem)
     vars(module).update(__file__=str(path), print=partial(print, file=sys.stderr))
-    with _executing:
+    with _executing, printing_to_stderr(), ExitStack() as afterwards:
         # Dataclasses and pydantic look a class's module up while it is being defined.
-        shadowed = sys.modules.setdefault(path.stem, module)
-        sys.path.append(str(path.parent))
-        try:
-            exec(compile(code, str(path), "exec"), vars(module))
-        finally:
-            sys.path.remove(str(path.parent))
-            if shadowed is module:
-                del sys.modules[path.stem]
+        if lasting:
+            sys.modules[module.__name__] = module
+        elif sys.modules.setdefault(path.stem, module) is module:
+            afterwards.callback(sys.modules.pop, path.stem)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+            if not lasting:
+                afterwards.callback(sys.path.remove, str(path.parent))
+        exec(compile(code, str(path), "exec"), vars(module))
     return module
+
+
+class _StdoutByThread:
+    """Stands in for standard output, and is standard error to the threads that run the user's code."""
+
+    def __init__(self, real: TextIO) -> None:
+        self.real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr if threading.get_ident() in _diverted else self.real, name)
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """What this thread prints, from whichever module, goes to standard error. Other threads print as before."""
+    with _diverting:
+        _diverted.append(threading.get_ident())
+        if not isinstance(sys.stdout, _StdoutByThread):
+            sys.stdout = _StdoutByThread(sys.stdout)
+    try:
+        yield
+    finally:
+        with _diverting:
+            _diverted.remove(threading.get_ident())
+            if not _diverted and isinstance(sys.stdout, _StdoutByThread):
+                sys.stdout = sys.stdout.real
+
+
+def users_line(frames: traceback.StackSummary) -> str | None:
+    """`file:line` of the last frame that is neither ours nor a library's, if there is one."""
+    own = [frame for frame in frames if not frame.filename.startswith((PACKAGE, *LIBRARIES, "<frozen", "<string"))]
+    return f"{_shown(own[-1].filename)}:{own[-1].lineno}" if own else None
+
+
+def file_of(defined: Any) -> Path | None:
+    """The file of a class or a function. One from a notebook has none."""
+    with suppress(OSError, TypeError):
+        return path if (path := Path(inspect.getfile(defined))).is_file() else None
+    return None
+
+
+def defined_at(defined: Any) -> str:
+    """`file:line` of a function, or `file` of a class. Its name, if there is no file."""
+    defined = inspect.unwrap(getattr(defined, "func", defined))
+    if code := getattr(defined, "__code__", None):
+        return f"{_shown(code.co_filename)}:{code.co_firstlineno}"
+    path = file_of(defined)
+    return _shown(str(path)) if path else str(getattr(defined, "__qualname__", type(defined).__qualname__))
+
+
+def _shown(filename: str) -> str:
+    path = Path(filename)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def where_raised(error: BaseException, path: Path) -> str:
@@ -54,3 +115,14 @@ def function_digest(function: Callable[..., Any]) -> str:
         code = getattr(defined, "__code__", None)
         constants = [repr(value) for value in code.co_consts if not inspect.iscode(value)] if code else []
         return digest([defined.__qualname__, code and code.co_code.hex(), code and code.co_names, constants])
+
+
+def class_digest(kind: type) -> str:
+    """Changes with the code of any method that the class has from outside this package."""
+    members = [
+        getattr(member, "function", member)
+        for base in kind.__mro__
+        if not base.__module__.startswith(f"{__name__.partition('.')[0]}.")
+        for member in vars(base).values()
+    ]
+    return digest([function_digest(member) for member in members if inspect.isfunction(member)])

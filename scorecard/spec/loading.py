@@ -1,11 +1,14 @@
 """Reads a taskset's folder, and refuses it with all of its faults at once."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from scorecard.checks.needs import FunctionNeed, ProgramNeed, StateCheckNeed
 from scorecard.checks.rules import needs_of
@@ -29,9 +32,11 @@ from scorecard.spec.task_sheet import TaskSheet
 from scorecard.spec.taskset import SealedTaskset, StateCheckCode
 from scorecard.spec.taskset_file import SourceEntry, Taskset
 from scorecard.spec.validation import load, within
+from scorecard.spec.world import WorldSpec
 from scorecard.spec.world_files import WorldFiles
 
 SOURCE_LIMIT = 8 * MIB
+LARGE_START = 16 * 1024
 ADOPTED = "references.yaml"
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -112,7 +117,8 @@ class _Loader:
             raise BadInput(*dict.fromkeys(self.problems))
         files = self.world_files(written, tasks)
         taskset = SealedTaskset(
-            **{key: value for key, value in written if key not in ("defaults", "sources", "plugins", "tasks")},
+            **{key: value for key, value in written if key not in ("defaults", "sources", "plugins", "tasks", "world")},
+            world=self.world(written, tasks, files),
             sources=self.sources(written.sources),
             state_checks=self.state_checks(tasks),
             plugins=plugins,
@@ -157,8 +163,16 @@ class _Loader:
                 if (function := current_registry().get("check", name)) is None:
                     raise BadInput(f'unknown check "{name}"; list its file under "plugins"')
                 files.programs[f"check {name}"] = function_digest(function)
-        self.files += files.paths
         return files
+
+    def world(self, written: Taskset, tasks: list[tuple[Task, Place]], files: WorldFiles) -> WorldSpec:
+        """Nothing further can be checked against a world that cannot be loaded."""
+        starts, today = {task.id: task.start for task, _ in tasks}, written.today or date.today()
+        with self.collecting(self.document.place(("world",))):
+            world = written.world.completed(files, starts, today, sources=bool(written.sources))
+            self.files += files.paths
+            return world
+        raise BadInput(*dict.fromkeys(self.problems))
 
     def tasks(self, top: dict[str, Any]) -> list[tuple[Task, Place]]:
         defaults = top["defaults"] if isinstance(top.get("defaults"), dict) else {}
@@ -252,6 +266,14 @@ class _Loader:
                     with self.collecting(place(("final_check", index))):
                         found[name] = _state_check(name, paths)
         return found
+
+
+def _same_starts(tasks: Iterable[Task]) -> dict[str, str]:
+    """For each task whose large start an earlier one has too, that one's id."""
+    first: dict[bytes, str] = {}
+    written = ((task.id, to_json(task.start)) for task in tasks if task.start)
+    found = {name: first.setdefault(text, name) for name, text in written if len(text) > LARGE_START}
+    return {name: earlier for name, earlier in found.items() if earlier != name}
 
 
 def _state_check(name: str, paths: dict[str, Path]) -> StateCheckCode:

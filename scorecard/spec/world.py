@@ -1,20 +1,57 @@
 """What stands under a taskset's `world:`: all that loading, judging and reports may know of a world."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Annotated, Any, ClassVar, cast
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
+from typing import Annotated, Any, ClassVar, Self, cast
 
-from pydantic import GetJsonSchemaHandler, PlainValidator, SerializeAsAny
+from pydantic import GetJsonSchemaHandler, PlainValidator, RootModel, SerializeAsAny, model_validator
 
 from scorecard.checks.solution import ExampleCalls
 from scorecard.checks.tables import Table
-from scorecard.core.records import Tool
+from scorecard.core.errors import suggestion
+from scorecard.core.records import Row, Snapshot, Tool
 from scorecard.core.registry import REGISTRY, current_registry
 from scorecard.core.sentences import Sentence
-from scorecard.core.strict import Strict, schema_of
+from scorecard.core.strict import Name, Names, Strict, schema_of
 from scorecard.spec.world_files import WorldFiles
 
 OFFICE = "office"
 """The kind of world that a taskset has unless it names another."""
+PYTHON = "python"
+"""The kind that runs a user's class, whether a file, a program or a plug-in gives it."""
+
+
+class DeclaredTable(Strict):
+    """What is declared of a table in a world of the user's own."""
+
+    columns: Names = []
+    """All of them. A name that is not among them is then refused."""
+    key: Names = []
+    """The business key: two rows with the same one are a duplicate."""
+    volatile: Names = []
+    """Generated columns, which never matter."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_blank(cls, written: Any) -> Any:
+        return {} if written is None else written
+
+    @model_validator(mode="after")
+    def _key_matters(self) -> Self:
+        for column in self.key:
+            if column in self.volatile:
+                raise ValueError(f'"{column}" cannot be both in the key and volatile; a business key is not generated')
+            if self.columns and column not in (*self.columns, "id"):
+                raise ValueError(f'the key "{column}" is not among the columns; {suggestion(column, self.columns)}')
+        return self
+
+    def table(self, generated: Sequence[str] = ()) -> Table:
+        columns = dict.fromkeys([*generated, *self.columns, *self.key, *self.volatile] if self.columns else [])
+        return Table(tuple(self.key), tuple(dict.fromkeys([*generated, *self.volatile])), tuple(columns))
+
+
+class DeclaredTables(RootModel[dict[Name, DeclaredTable]]):
+    """By name."""
 
 
 class WorldSpec(Strict, ExampleCalls):
@@ -22,12 +59,14 @@ class WorldSpec(Strict, ExampleCalls):
 
     is_real: ClassVar[bool] = False
     """It is the lead's own systems. They may hold anything, an incident there lasts, and calibration stays out."""
+    runs_users_code: ClassVar[bool] = False
+    """Its tools are code that may rest on more than is sealed, so a calibration of it can go stale."""
 
     @classmethod
     def alternatives(cls) -> list[type["WorldSpec"]]:
         """The kinds that may be written where a world is asked for."""
         kinds = current_registry().all("world") if cls is WorldSpec else {}
-        return [kind for name, kind in kinds.items() if name != OFFICE]
+        return [kind for name, kind in kinds.items() if name != OFFICE and issubclass(kind, WorldSpec)]
 
     @property
     def table_specs(self) -> Mapping[str, Table]:
@@ -69,25 +108,48 @@ class WorldSpec(Strict, ExampleCalls):
     def add_files(self, files: WorldFiles) -> None:
         """Enter the files that it rests on, to be sealed and hidden from the agent."""
 
+    def completed(self, files: WorldFiles, starts: Mapping[str, Snapshot], today: date, *, sources: bool) -> Self:
+        """With whatever must be found out before it can be sealed. `starts` has each task's, by its id."""
+        return self
+
+    def start_problems(self, table: str, rows: Sequence[Row]) -> Iterator[str]:
+        """Why a task cannot start with these rows."""
+        return iter(())
+
     def blind_spots(self, tables: Mapping[str, Table]) -> Iterator[Sentence]:
         """What cannot be seen in it, for the scorecard's notes."""
         return iter(())
 
+    @staticmethod
+    def keyless_tables(tables: Mapping[str, Table]) -> Iterator[Sentence]:
+        if keyless := [name for name, table in tables.items() if not table.key]:
+            yield Sentence("No duplicates were looked for in {tables}, for want of a key.", tables=", ".join(keyless))
+
 
 def _of_its_kind(written: Any) -> Any:
-    """A kind of world is registered under the key that marks it, such as `systems`."""
+    """A kind of world is registered under the key that marks it, such as `systems`. So is a plug-in's class."""
     registry = current_registry()
     if written is None:
         return default_world()
     if isinstance(written, WorldSpec):
         return written
+    if isinstance(written, type):
+        return _python_kind().of_class(written)
     if not isinstance(written, dict):
-        raise ValueError(f'"world" must be a mapping of keys to values, not {written!r:.60}')
-    for key in written:
-        if key != OFFICE and (kind := registry.get("world", str(key))):
-            return kind.model_validate(written)
+        raise ValueError(f'"world" must be a mapping of keys to values, or a class, not {written!r:.60}')
+    for key in map(str, written):
+        if key != OFFICE and (kind := registry.get("world", key)):
+            if isinstance(kind, type) and issubclass(kind, WorldSpec):
+                return kind.model_validate(written)
+            others = {name: value for name, value in written.items() if name != key}
+            settings = {} if written[key] in (None, True) else written[key]
+            return _python_kind().model_validate(others | {PYTHON: key, "settings": settings})
     kinds = [name for name in registry.names("world") if name != OFFICE]
     raise ValueError(f"a world needs one of these keys: {', '.join(kinds)}; it has {', '.join(written) or 'none'}")
+
+
+def _python_kind() -> Any:
+    return REGISTRY.get("world", PYTHON)
 
 
 def default_world() -> WorldSpec:
@@ -98,7 +160,10 @@ class AnyWorld:
     """Annotates a field that takes any registered kind of world."""
 
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        return {"anyOf": [*(schema_of(kind, handler) for kind in WorldSpec.alternatives()), {"type": "null"}]}
+        kinds = WorldSpec.alternatives()
+        classes = [name for name, kind in current_registry().all("world").items() if not issubclass(kind, WorldSpec)]
+        named = [{"type": "object", "required": [name]} for name in classes]
+        return {"anyOf": [*(schema_of(kind, handler) for kind in kinds), *named, {"type": "null"}]}
 
 
 WorldField = Annotated[SerializeAsAny[WorldSpec], PlainValidator(_of_its_kind), AnyWorld()]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from scorecard.checks.rules import TaskRules
-from scorecard.checks.tables import FILES, Table
-from scorecard.core.data import digest
+from scorecard.checks.tables import FILES, Table, difference, fingerprint
 from scorecard.core.records import Evidence, Reply, Row, Snapshot
 from scorecard.core.text import shorten
 from scorecard.matching.expected import describe
@@ -13,11 +12,7 @@ from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import StartState, WorldError
 from scorecard.worlds.external.folder import file_rows
 
-
-def fingerprint(snapshot: Snapshot, tables: Mapping[str, Table]) -> str:
-    """Row order and volatile columns do not change it."""
-    rows = {name: sorted(digest(table.stable(row)) for row in snapshot[name]) for name, table in tables.items()}
-    return digest(rows)[:16]
+__all__ = ["Proofs", "declared_start", "fingerprint"]
 
 
 def declared_start(task: Task, taskset: SealedTaskset) -> Snapshot:
@@ -31,9 +26,15 @@ class Proofs:
     def __init__(self, taskset: SealedTaskset, first: Mapping[str, str]) -> None:
         """`first` has the fingerprints that an earlier part of the run recorded, by task id."""
         self.taskset, self.first = taskset, dict(first)
+        self.last: StartState | None = None
 
     def prove(self, task: Task, snapshot: Snapshot) -> StartState:
-        found = fingerprint(snapshot, self.taskset.tables)
+        """A start that is the same as the last one is given as the same object, which is then stored only once."""
+        last, tables = self.last, self.taskset.tables
+        if last is None or last.snapshot != snapshot:
+            alike = last and not difference(last.snapshot, snapshot, tables)
+            last = StartState(snapshot, last.fingerprint if last and alike else fingerprint(snapshot, tables))
+        self.last, found = last, last.fingerprint
         if self.first.get(task.id) != found:
             self._check_start(task, snapshot)
         if (first := self.first.setdefault(task.id, found)) != found:
@@ -41,7 +42,7 @@ class Proofs:
                 f"after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
                 "mend the reset, or list generated columns as volatile"
             )
-        return StartState(snapshot, found)
+        return last
 
     def _check_start(self, task: Task, snapshot: Snapshot) -> None:
         rules, declared = self.taskset.rules(task, None), declared_start(task, self.taskset)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import anyio
 
+from scorecard.checks.tables import difference, missing_key
 from scorecard.core.records import Change, Snapshot
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import Lane, WorldError
 from scorecard.worlds.external.history import changes_in
 from scorecard.worlds.external.lanes import system_env
-from scorecard.worlds.external.proof import fingerprint
 from scorecard.worlds.external.read import ReadSystem
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.sql import SqlSystem
@@ -43,9 +43,8 @@ class Systems:
         found = {table: rows for system in self.all for table, rows in (await system.read()).items()}
         for name, table in self.tables.items():
             for holder in filter(None, (name, self.histories.get(name))):
-                for column in table.key:
-                    if found[holder] and not any(column in row for row in found[holder]):
-                        raise WorldError(f'no row of {holder} has the key column "{column}", so duplicates would hide')
+                if problem := missing_key(holder, found[holder], table):
+                    raise WorldError(problem)
         return found
 
     async def settled(self, seconds: float) -> Snapshot:
@@ -55,7 +54,7 @@ class Systems:
         while self.all and (looked := time.monotonic()) - changed < seconds:
             await anyio.sleep(min(seconds / LOOKS_WHILE_SETTLING, changed + seconds - looked))
             earlier, found = found, await self.read()
-            if fingerprint(found, self.tables) != fingerprint(earlier, self.tables):
+            if difference(self.watched(earlier), self.watched(found), self.tables):
                 changed = time.monotonic()
             if changed - began > self.seconds:
                 raise WorldError(f"the systems were still changing after {self.seconds:g} s")

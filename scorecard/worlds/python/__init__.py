@@ -1,0 +1,1 @@
+"""A world that is a class of the user's own."""

@@ -1,0 +1,198 @@
+"""One instance of a user's world: resetting it, calling its tools and reading its tables."""
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from scorecard.core.code import defined_at
+from scorecard.core.data import checked
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Row, Snapshot
+from scorecard.worlds.base import ToolResult, WorldError, refusal
+from scorecard.worlds.python.schema import ToolSchema
+from scorecard.worlds.python.thread import WorldThread, fault
+from scorecard.worlds.user_world import World, WorldTool
+
+SNAPSHOT_SHAPE = 'return a list of rows for each table, such as {"orders": [{…}]}'
+
+
+@dataclass
+class WorldClass:
+    """The user's class, and what all of its instances share."""
+
+    kind: type[World]
+    settings: Callable[[], Mapping[str, Any]]
+    """Gives the arguments of its constructor."""
+    seconds: float
+    schemas: dict[str, ToolSchema] = field(default_factory=dict)
+
+    def place(self, method: str) -> str:
+        """Where the method is defined, or else the class."""
+        own = getattr(self.kind, method)
+        return defined_at(self.kind if own is getattr(World, method) else own)
+
+    def schema(self, marked: WorldTool[Any]) -> ToolSchema:
+        known = self.schemas.get(marked.name)
+        if known is None or known.made_from != ToolSchema.basis(marked):
+            known = self.schemas[marked.name] = ToolSchema(marked)
+        return known
+
+
+class WorldInstance:
+    """An instance on its thread. Whatever goes wrong in the user's code is a WorldError with its file and line."""
+
+    world: World
+
+    def __init__(self, source: WorldClass) -> None:
+        self.source, self.thread = source, WorldThread(source.seconds)
+        self.tools: dict[str, tuple[WorldTool[Any], ToolSchema]] = {}
+        self.known: dict[bytes, Row] = {}
+        """The rows of the last snapshot by their JSON. One that has not changed stays the same object."""
+
+    def close(self) -> None:
+        self.thread.close()
+
+    async def reset(self, start: bytes, today: date) -> None:
+        """`start` is JSON, from which the instance gets a copy of its own."""
+
+        def begin() -> Any:
+            self.world, rows = self.source.kind(**self.source.settings()), from_json(start)
+            for name, value in (("rows", rows), ("today", today)):
+                if not hasattr(type(self.world), name):
+                    vars(self.world).setdefault(name, value)
+            return self.world.reset(rows)
+
+        await self._run("reset", begin)
+
+    async def find_tools(self) -> None:
+        self.tools = await self._tools_of(self.world)
+
+    async def snapshot(self) -> Snapshot:
+        tables = await self._run("snapshot", lambda: _then(self.world.snapshot(), _encoded))
+        known, self.known = self.known, {}
+        for rows in tables.values():
+            for text in rows:
+                self.known[text] = known.get(text) or self._decoded(text)
+        return {name: [self.known[text] for text in rows] for name, rows in tables.items()}
+
+    def argument_problem(self, name: str, args: dict[str, Any]) -> str | None:
+        marked, schema = self.tools[name]
+        try:
+            return schema.problem(args)
+        except marked.errors as error:
+            return str(error)
+        except Exception as error:
+            raise fault(error, f"a validator of {name}", defined_at(marked.function)) from None
+
+    async def call(self, name: str, args: dict[str, Any]) -> ToolResult:
+        return await self._call(*self.tools[name], args)
+
+    async def call_on_copy(self, name: str, args: dict[str, Any]) -> ToolResult:
+        """On a deep copy. An instance that cannot be copied, such as one with a connection, takes the call itself."""
+
+        def copied() -> World:
+            try:
+                return copy.deepcopy(self.world)
+            except Exception:
+                return self.world
+
+        tools = await self._tools_of(await self._run("reset", copied))
+        return await self._call(*tools.get(name, self.tools[name]), args)
+
+    def overlaps(self, name: str) -> bool:
+        """Whether the tool lets other calls run while it waits."""
+        return inspect.iscoroutinefunction(self.tools[name][0].function)
+
+    async def _run(self, method: str, function: Callable[[], Any]) -> Any:
+        return await self.thread.run(function, method, self.source.place(method))
+
+    async def _tools_of(self, world: World) -> dict[str, tuple[WorldTool[Any], ToolSchema]]:
+        tools: dict[str, tuple[WorldTool[Any], ToolSchema]] = {}
+        for marked in await self._run("tools", lambda: _then(world.tools(), _listed)):
+            try:
+                if marked.name in tools:
+                    raise BadInput(f'two tools are named "{marked.name}"; give one another name')
+                tools[marked.name] = marked, self.source.schema(marked)
+            except Exception as error:
+                raise fault(error, f"describing {marked.name}", defined_at(marked.function)) from None
+        return tools
+
+    async def _call(self, marked: WorldTool[Any], schema: ToolSchema, args: dict[str, Any]) -> ToolResult:
+        if problem := schema.problem(args):
+            return refusal(400, problem)
+        work = partial(_answer, marked, schema.bound(marked.function, args))
+        result: ToolResult = await self.thread.run(work, marked.name, defined_at(marked.function))
+        return result
+
+    def _decoded(self, text: bytes) -> Row:
+        try:
+            if not isinstance(row := checked(from_json(text)), dict):
+                raise ValueError(f"it is {row!r:.60}")
+        except ValueError as error:
+            place = self.source.place("snapshot")
+            raise WorldError(f"{place}: a row of the snapshot cannot be used ({error}); {SNAPSHOT_SHAPE}") from None
+        return row
+
+
+def _then(value: Any, finish: Callable[[Any], Any]) -> Any:
+    """Finish a result on the world's own thread, whether or not it must be awaited first."""
+
+    async def later(pending: Awaitable[Any]) -> Any:
+        return finish(await pending)
+
+    return later(value) if inspect.isawaitable(value) else finish(value)
+
+
+def _answer(marked: WorldTool[Any], call: Callable[[], Any]) -> Any:
+    def replied(value: Any) -> ToolResult:
+        try:
+            reply = checked(from_json(to_json(value, inf_nan_mode="strings")))
+        except ValueError as error:
+            raise BadInput(f"{marked.name} returned what JSON cannot hold ({error}); return plain data") from None
+        return ToolResult(reply if isinstance(reply, dict) else {"result": reply})
+
+    def refused(error: Exception) -> ToolResult:
+        return refusal(400, str(error) or type(error).__name__)
+
+    async def later(pending: Awaitable[Any]) -> ToolResult:
+        try:
+            value = await pending
+        except marked.errors as error:
+            return refused(error)
+        return replied(value)
+
+    try:
+        value = call()
+        value = list(value) if inspect.isgenerator(value) else value
+    except marked.errors as error:
+        return refused(error)
+    return later(value) if inspect.isawaitable(value) else replied(value)
+
+
+def _listed(tools: Any) -> list[WorldTool[Any]]:
+    found = list(tools) if isinstance(tools, Iterable) else [tools]
+    for entry in found:
+        if not isinstance(entry, WorldTool):
+            raise BadInput(f"tools gave {entry!r:.60}; return a list of scorecard.tool(function, writes=…)")
+    return found
+
+
+def _encoded(tables: Any) -> dict[str, list[bytes]]:
+    """Each row as JSON, which is both its copy and the way to see that it has not changed."""
+    if not isinstance(tables, Mapping):
+        raise BadInput(f"snapshot returned {tables!r:.60}; {SNAPSHOT_SHAPE}")
+    encoded = {}
+    for name, rows in tables.items():
+        if isinstance(rows, Mapping | str | bytes) or not isinstance(rows, Iterable):
+            raise BadInput(f"in the snapshot, {name} is a {type(rows).__name__}; {SNAPSHOT_SHAPE}")
+        try:
+            encoded[str(name)] = [to_json(row, inf_nan_mode="strings") for row in rows]
+        except PydanticSerializationError as error:
+            raise BadInput(f"a row of {name} has what JSON cannot hold ({error}); keep plain data in it") from None
+    return encoded

@@ -1,0 +1,124 @@
+"""A tool's schema, from its function's annotations and docstring."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from textwrap import dedent
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import ErrorDetails, to_json
+
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.records import Tool
+from scorecard.worlds.user_world import WorldTool
+
+TOOL_NAME = re.compile(r"[\w.-]{1,128}")
+GOOGLE_SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Keyword Args):[ \t]*\n((?:[ \t]+.*\n|\n)+)", re.MULTILINE)
+GOOGLE_ENTRY = re.compile(r"^(\w+) *(?:\(.*?\))? *:(.*\n(?:[ \t]+.*\n|\n)*)", re.MULTILINE)
+NUMPY_SECTION = re.compile(r"^Parameters\n-{3,}\n((?:(?!.+\n-{3,}\n).*\n)+)", re.MULTILINE)
+NUMPY_ENTRY = re.compile(r"^(\w+)(?: *:.*)?\n((?:[ \t]+.*\n|\n)*)", re.MULTILINE)
+SPHINX_ENTRY = re.compile(r"^:param (?:[^:\n]* )?(\w+):(.*\n(?:[ \t]+.*\n)*)(?::type .*\n)?", re.MULTILINE)
+
+
+def read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
+    """What it says of the function, and of each argument, in Google's, NumPy's or Sphinx's style."""
+    text = f"{docstring}\n"
+    entries = SPHINX_ENTRY.findall(text)
+    for section, entry in ((GOOGLE_SECTION, GOOGLE_ENTRY), (NUMPY_SECTION, NUMPY_ENTRY)):
+        entries += [found for body in section.findall(text) for found in entry.findall(dedent(body))]
+        text = section.sub("", text)
+    return SPHINX_ENTRY.sub("", text).strip(), {name: " ".join(words.split()) for name, words in entries}
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """A title repeats its argument's name, and a model pays for every word."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class ToolSchema:
+    """What agents are told of a function, and how their arguments become its own. Raises BadInput."""
+
+    def __init__(self, marked: WorldTool[Any]) -> None:
+        if not TOOL_NAME.fullmatch(marked.name):
+            raise BadInput(f'"{marked.name}" cannot name a tool; give one, as in scorecard.tool(f, name="get_order")')
+        function, self.made_from = marked.function, self.basis(marked)
+        description, described = read_docstring(inspect.getdoc(_defined(function)) or "")
+        every = inspect.signature(function).parameters.values()
+        fixed = function.keywords if isinstance(function, partial) else {}
+        self.parameters = [
+            one for one in every if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL) and one.name not in fixed
+        ]
+        config = ConfigDict(extra="allow" if any(one.kind is one.VAR_KEYWORD for one in every) else "forbid")
+        try:
+            # The fields have names of our own, since an argument's need not be one that a field may have.
+            fields: dict[str, Any] = {
+                f"f{at}": _field(one, _annotation(one, function), described.get(one.name))
+                for at, one in enumerate(self.parameters)
+            }
+            self.model = create_model(marked.name, __config__=config, **fields)
+            schema = self.model.model_json_schema(schema_generator=_WithoutTitles)
+        except (PydanticUserError, NameError) as error:
+            cause = str(error).split(". ")[0].partition("\n")[0]
+            raise BadInput(
+                f"{marked.name} has no schema ({cause}); annotate it with types that JSON can hold"
+            ) from None
+        del schema["title"]
+        self.tool = Tool(marked.name, marked.description or description, {"required": []} | schema, marked.writes)
+
+    @staticmethod
+    def basis(marked: WorldTool[Any]) -> object:
+        """All that a schema is made from, so that an equal tool of the next trial can have the same one."""
+        return inspect.signature(marked.function), _defined(marked.function).__doc__, marked.writes, marked.description
+
+    def problem(self, args: dict[str, Any]) -> str | None:
+        try:
+            self.model.model_validate_json(to_json(args))
+        except ValidationError as failure:
+            return "; ".join(map(self._explained, failure.errors(include_url=False)[:5]))
+        return None
+
+    def bound(self, function: Callable[..., Any], args: dict[str, Any]) -> Callable[[], Any]:
+        """The call, with arguments of the annotated types that share nothing with the logged ones."""
+        given = self.model.model_validate_json(to_json(args))
+        positional, named = [], dict(given.model_extra or {})
+        for at, one in enumerate(self.parameters):
+            if one.kind is one.POSITIONAL_ONLY:
+                positional.append(getattr(given, f"f{at}"))
+            elif one.name in args or one.default is one.empty or isinstance(one.default, FieldInfo):
+                named[one.name] = getattr(given, f"f{at}")
+        return partial(function, *positional, **named)
+
+    def _explained(self, error: ErrorDetails) -> str:
+        name = ".".join(map(str, error["loc"]))
+        if error["type"] == "extra_forbidden" and len(error["loc"]) == 1:
+            return f'unknown argument "{name}"; {suggestion(name, self.tool.arguments)}'
+        return f'"{name}" is missing' if error["type"] == "missing" else f'"{name}": {error["msg"]}'
+
+
+def _defined(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _defined(function.func) if isinstance(function, partial) else function
+
+
+def _annotation(parameter: inspect.Parameter, function: Callable[..., Any]) -> Any:
+    """Resolved one by one, so that a return type which only a type checker imports does no harm."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    holder = type("Holder", (), {"__annotations__": {"it": parameter.annotation}})
+    names = getattr(inspect.unwrap(_defined(function)), "__globals__", {})
+    return get_type_hints(holder, names, {}, include_extras=True)["it"]
+
+
+def _field(parameter: inspect.Parameter, annotation: Any, description: str | None) -> tuple[Any, Any]:
+    """A description in the annotation, as a `Field` or as plain text, goes before the docstring's."""
+    notes = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
+    own = (note if isinstance(note, str) else getattr(note, "description", None) for note in notes)
+    described = Field(alias=parameter.name, description=next(filter(None, own), description))
+    return Annotated[annotation, described], ... if parameter.default is parameter.empty else parameter.default

@@ -1,0 +1,222 @@
+"""A user's world as trials have it: a new instance each, with a proven reset."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from datetime import date
+from typing import Any
+
+import anyio
+
+from scorecard.checks.tables import Table, difference, fingerprint, missing_key, overlaid
+from scorecard.core.records import Change, Snapshot, Tool
+from scorecard.core.text import as_text, shorten
+from scorecard.spec.task import Task
+from scorecard.spec.taskset import SealedTaskset
+from scorecard.worlds.base import StartState, ToolResult, WorldError, WorldPool, WorldSession, refusal
+from scorecard.worlds.documents import DOCUMENT_TOOLS, built_in_argument_problem, document_stores
+from scorecard.worlds.python.instance import WorldClass, WorldInstance
+from scorecard.worlds.python.starts import FirstStart, FirstStarts
+
+BROKEN = "the world broke down"
+
+
+class PythonPool(WorldPool):
+    """Hands out instances of the user's class.
+
+    One further instance, the witness, never gets a call. If it changes, the instances share state.
+    """
+
+    def __init__(
+        self, source: WorldClass, firsts: FirstStarts, taskset: SealedTaskset, today: date, sealed: Mapping[str, str]
+    ) -> None:
+        """`sealed` has the fingerprints that an earlier part of the run recorded, by task id."""
+        self.source, self.firsts, self.taskset, self.sealed = source, firsts, taskset, sealed
+        self.today, self.documents_of = taskset.today or today, document_stores(taskset)
+        self.sessions: set[PythonSession] = set()
+        self._starts: dict[bytes, StartState] = {}
+        self._witness: tuple[WorldInstance, Snapshot] | None = None
+        self._watched: set[str] = set()
+        self._turn, self._watching = anyio.Semaphore(1), anyio.Lock()
+
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator["PythonSession"]:
+        async with AsyncExitStack() as held:
+            if self.firsts.shares_state:
+                await held.enter_async_context(self._turn)
+                while self.sessions:
+                    await next(iter(self.sessions)).ended.wait()
+            session = PythonSession(self, held.enter_context(closing(WorldInstance(self.source))))
+            self.sessions.add(session)
+            for other in self.sessions:
+                other.had_company |= len(self.sessions) > 1
+            held.callback(session.ended.set)
+            held.callback(self.sessions.discard, session)
+            yield session
+
+    def close(self) -> None:
+        if self._witness:
+            self._witness[0].close()
+
+    def first_start(self, task: Task) -> tuple[FirstStart, StartState]:
+        first = self.firsts.by_task[task.id]
+        if first.fault:
+            raise WorldError(first.fault)
+        if first.declared not in self._starts:
+            self.check(first.snapshot)
+            self._starts[first.declared] = StartState(first.snapshot, fingerprint(first.snapshot, self.taskset.tables))
+        start = self._starts[first.declared]
+        if self.sealed.get(task.id, start.fingerprint) != start.fingerprint:
+            raise WorldError("the world's start is not what it was when this run began; put its data back")
+        return first, start
+
+    def check(self, snapshot: Snapshot) -> Snapshot:
+        """A table that is missing must not count as an empty one."""
+        tables, place = self.taskset.tables, self.source.place("snapshot")
+        for name in tables.keys() - snapshot.keys():
+            raise WorldError(f"{place}: the snapshot lacks the table {name}; give every table, even an empty one")
+        for name in snapshot.keys() - tables.keys():
+            raise WorldError(f"{place}: the snapshot has a new table, {name}; list it under the class's tables")
+        for name, table in tables.items():
+            if problem := missing_key(name, snapshot[name], table):
+                raise WorldError(f"{place}: {problem}")
+        return snapshot
+
+    async def prepare_witness(self, first: FirstStart) -> None:
+        async with self._watching:
+            if self._witness is None and not self.firsts.shares_state:
+                witness = WorldInstance(self.source)
+                witness.known = first.rows
+                try:
+                    await witness.reset(first.declared, self.today)
+                    self._witness = witness, await witness.snapshot()
+                except BaseException:
+                    witness.close()
+                    raise
+
+    async def watch(self, writer: str) -> None:
+        """Look at the witness, the first time that this tool has changed something."""
+        async with self._watching:
+            if self._witness and writer not in self._watched and not self.firsts.shares_state:
+                witness, before = self._witness
+                self.firsts.shares_state = bool(difference(before, await witness.snapshot(), self.taskset.tables))
+                self._watched.add(writer)
+
+
+class PythonSession(WorldSession):
+    """One attempt's instance. A snapshot follows each call of a tool that writes, and the trial's end."""
+
+    def __init__(self, pool: PythonPool, instance: WorldInstance) -> None:
+        self.pool, self.instance, self.tables = pool, instance, pool.taskset.tables
+        self.tools = {}
+        self.had_company, self.ended = False, anyio.Event()
+        self.made: list[tuple[str, dict[str, Any]]] = []
+        self.laid_over: list[Change] = []
+        self._one_at_a_time = anyio.Lock()
+
+    async def reset(self, task: Task) -> StartState:
+        self.first, start = self.pool.first_start(task)
+        await self.pool.prepare_witness(self.first)
+        self.instance.known = self.first.rows
+        await self._begin()
+        self.seen = await self._look()
+        if changes := difference(start.snapshot, self.seen, self.tables):
+            raise WorldError(
+                f"{self.pool.source.place('reset')}: after the reset, {_described(changes[0], self.tables)}, "
+                "unlike in the first snapshot; keep all state on self, and list generated columns as volatile"
+            )
+        self.documents = self.pool.documents_of(task)
+        own = {name: schema.tool for name, (_, schema) in self.instance.tools.items()}
+        self.tools = (DOCUMENT_TOOLS if self.pool.taskset.sources else {}) | own
+        return start if self.seen == start.snapshot else StartState(self.seen, start.fingerprint)
+
+    def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
+        if tool.name not in self.instance.tools:
+            return built_in_argument_problem(tool, args)
+        return self.instance.argument_problem(tool.name, args)
+
+    async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        if tool.name not in self.instance.tools:
+            return self.documents.call(tool, args)
+        self.made.append((tool.name, args))
+        try:
+            result = await self.instance.call(tool.name, args) if self.instance.overlaps(tool.name) else None
+            async with self._one_at_a_time:
+                result = result or await self.instance.call(tool.name, args)
+                if tool.writes:
+                    with self.clock.paused():
+                        result.changes = await self._changes(tool.name)
+        except WorldError as error:
+            return self._broken(error)
+        return result
+
+    async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        """A copy of the instance takes the call. If the write shows all the same, the trial so far is played again."""
+        if not tool.writes:
+            return await self.call(tool, args)
+        try:
+            async with self._one_at_a_time:
+                with self.clock.paused():
+                    before = await self._look()
+                    result = await self.instance.call_on_copy(tool.name, args)
+                    if await self._look() != before:
+                        await self._play_again(before, tool)
+        except WorldError as error:
+            return self._broken(error)
+        return result
+
+    async def snapshot(self) -> Snapshot:
+        async with self._one_at_a_time:
+            found = await self._look()
+        if found != self.seen:
+            await self.pool.watch(" ".join(sorted({name for name, _ in self.made})))
+        if self.had_company and self.pool.firsts.shares_state:
+            raise WorldError(
+                f"{self.pool.source.place('reset')}: the world's instances share state, and another trial ran "
+                "beside this one; keep all state on self, or run with --jobs 1"
+            )
+        return overlaid(found, self.laid_over, self.tables)
+
+    def apply(self, change: Change) -> None:
+        self.laid_over.append(change)
+
+    async def _begin(self) -> None:
+        await self.instance.reset(self.first.declared, self.pool.today)
+        await self.instance.find_tools()
+
+    async def _look(self) -> Snapshot:
+        return self.pool.check(await self.instance.snapshot())
+
+    async def _changes(self, writer: str) -> list[Change]:
+        """Since the last snapshot. None are charged to an agent whose instance another trial could write to."""
+        earlier, self.seen = self.seen, await self._look()
+        if changes := difference(earlier, self.seen, self.tables):
+            await self.pool.watch(writer)
+        return [] if self.had_company and self.pool.firsts.shares_state else changes
+
+    async def _play_again(self, wanted: Snapshot, dropped: Tool) -> None:
+        await self.pool.watch(dropped.name)
+        await self._begin()
+        for name, args in self.made:
+            await self.instance.call(name, args)
+        if difference(wanted, await self._look(), self.tables):
+            raise WorldError(
+                f"{self.pool.source.place('reset')}: the call of {dropped.name} could not be dropped, since the "
+                "world can neither be copied nor brought to the same state again; use another kind of fault"
+            )
+
+    def _broken(self, error: WorldError) -> ToolResult:
+        """The call is still logged. The agent is stopped, and is not told what the user's code holds."""
+        self.breakdown = self.breakdown or error
+        self.clock.scope.cancel()
+        return refusal(500, BROKEN)
+
+
+def _described(change: Change, tables: Mapping[str, Table]) -> str:
+    """It names no value but the key, since a row may be restricted."""
+    table, row = tables[change.table], change.after or change.before or {}
+    which = shorten(
+        " ".join(["the row", *(as_text(row.get(column)) for column in table.key)]) if table.key else "a row"
+    )
+    if change.before is None or change.after is None:
+        return f"{change.table} {'had' if change.before is None else 'lacked'} {which}"
+    return f"{which} of {change.table} had another {', '.join(table.edited_columns(change.before, change.after))}"
