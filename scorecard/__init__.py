@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from scorecard.scoring.audit import Audit
     from scorecard.spec.task import Task
     from scorecard.spec.taskset_file import Taskset
+    from scorecard.worlds.user_world import ToolError, World, tool
 
     __version__: str
 
@@ -44,11 +45,13 @@ __all__ = [
     "Scorecard",
     "Task",
     "Taskset",
+    "ToolError",
     "Tools",
     "Trial",
     "TrialCard",
     "TrialEvidence",
     "Verification",
+    "World",
     "__version__",
     "audit",
     "calibrate",
@@ -65,6 +68,7 @@ __all__ = [
     "run_async",
     "run_task",
     "sign",
+    "tool",
     "trial_card",
     "trials",
     "verified",
@@ -94,6 +98,7 @@ _MODULES = {
     "scoring.audit": ("Audit",),
     "spec.task": ("Task",),
     "spec.taskset_file": ("Taskset",),
+    "worlds.user_world": ("World", "tool", "ToolError"),
 }
 
 
