@@ -20,11 +20,11 @@ def calibrate(
     `from_run` first adopts a completed trial of that run as the reference of each task that has none, by writing it
     to references.yaml in the taskset's folder. Raises `BadInput` for a taskset that cannot be loaded.
     """
-    loaded, adopted = load_for_running(taskset), []
+    loaded, adopted = load_for_running(taskset, warn=False), []
     if from_run and not loaded.owns_folder:
         raise BadInput("adopted references are written to the taskset's folder, and this one has none; give a path")
     if from_run:
         with open_run(from_run, ledger) as run:
             adopted = adopt(run, loaded)
-        loaded = load_for_running(taskset)
+        loaded = load_for_running(taskset, warn=False)
     return calibrate_taskset(loaded, cache=cache).model_copy(update={"adopted": adopted})

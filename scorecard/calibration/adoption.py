@@ -1,5 +1,6 @@
 """Takes a completed trial as the reference of a task that has none."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,8 +9,9 @@ import yaml
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, holds_its_text
 from scorecard.core.files import read_text, write_bytes
-from scorecard.core.records import Change, Evidence
+from scorecard.core.records import Change, Evidence, Message
 from scorecard.spec.loading import ADOPTED, LoadedTaskset
+from scorecard.spec.task import Task
 from scorecard.store.holdout import note_shown
 from scorecard.store.stored_run import StoredRun
 
@@ -20,7 +22,7 @@ def adopt(run: StoredRun, loaded: LoadedTaskset) -> list[str]:
     found: dict[str, list[dict[str, Any]]] = {}
     for log in run.logs(evidence=True):
         if (task_id := run.task(log.slot).id) in wanting and log.outcome()[0] == "completed":
-            steps = list(_steps(log.attempts[-1].evidence, run.rules(log.slot)))
+            steps = list(_steps(log.attempts[-1].evidence, run.task(log.slot), run.rules(log.slot)))
             found[task_id] = min(found.get(task_id, steps), steps, key=len)
     if found:
         note_shown(run, "calibrate --from-run")
@@ -49,12 +51,15 @@ def _writes(change: Change, rules: TaskRules) -> Iterator[dict[str, Any]]:
         yield {"put": {name: [{column: after.get(column) for column in columns}]}}
 
 
-def _steps(evidence: Evidence, rules: TaskRules) -> Iterator[dict[str, Any]]:
+def _steps(evidence: Evidence, task: Task, rules: TaskRules) -> Iterator[dict[str, Any]]:
     """The lead's own tools are not called in calibration, so there the changes are steps of their own."""
     outside = rules.tools is None
     writes = [step for change in evidence.changes for step in _writes(change, rules)] if outside else []
     replies_matter = outside and any(check.reads_replies for check in rules.checks)
+    said = deque(evidence.messages[1:])
     for call in evidence.calls:
+        while said and said[0].after_call < call.number:
+            yield from _message(said.popleft(), task)
         if call.ok or call.fault:
             yield {"call": {"tool": call.tool, "args": call.args}} | ({"reply": call.reply} if replies_matter else {})
         if call.changes:
@@ -62,6 +67,14 @@ def _steps(evidence: Evidence, rules: TaskRules) -> Iterator[dict[str, Any]]:
             writes = []
     yield from writes
     reply = evidence.reply
-    yield {"say": reply.answer} | {
-        key: value for key, value in (("claim", reply.claim), ("fields", reply.fields)) if value
-    }
+    *earlier, last = [step for message in said for step in _message(message, task)] or [{"say": reply.answer}]
+    yield from earlier
+    yield last | {key: value for key, value in (("claim", reply.claim), ("fields", reply.fields)) if value}
+
+
+def _message(message: Message, task: Task) -> Iterator[dict[str, Any]]:
+    """A fixed or rule-based user will say the same again, and needs no step."""
+    if message.role == "assistant":
+        yield {"say": message.content}
+    elif task.user and task.user.model:
+        yield {"user": message.content} | ({"confirms": True} if message.confirms else {})

@@ -93,7 +93,7 @@ def _key(task: Task, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
         yield "its reference answer", _bare(answer)
     for entry in task.final_check:
         for name, settings in entry.model_dump(mode="json", exclude_defaults=True).items():
-            for text in _as_written(name, settings):
+            for text in _as_written(name, settings) if settings else ():
                 if len(text) >= SHORTEST_CHECK:
                     yield f"its {name} check", text
         for need in needs_of(entry.checks, StateCheckNeed):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import Any
 
-from scorecard.calibration.plants import is_allowed
-from scorecard.checks.rules import TaskRules
+from scorecard.calibration.plants import handing_over, is_allowed
+from scorecard.checks.rules import TaskRules, messages_before
 from scorecard.checks.solution import Reference, Solution, Step
+from scorecard.checks.tool_names import is_named
 from scorecard.spec.task import Task
 
 QUOTED = r'"[^"]*"|“[^”]*”|「[^」]*」'
@@ -36,25 +37,29 @@ SPELLINGS: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
 
 
 def variations(reference: Reference, task: Task, rules: TaskRules) -> Iterator[tuple[str, Solution]]:
-    ordered = {tool for check in rules.checks for tool in check.ordered_tools()}
-    touchy = ordered | {fault.tool for fault in task.faults}
-    solution = reference.solution
-    reads = [
-        call
-        for call in rules.example_calls.harmless_calls()
-        if call.tool not in touchy and is_allowed(call, task, rules)
-    ]
+    ordered = [tool for check in rules.checks for tool in check.ordered_tools()]
+
+    def is_touchy(tool: str, writes: bool) -> bool:
+        return is_named(tool, ordered) or any(fault.strikes(tool, writes) for fault in task.faults)
+
+    solution, start = reference.solution, reference.evidence.before
+    harmless = rules.example_calls.harmless_calls() if rules.restrictions.readable(start) == start else ()
+    reads = [call for call in harmless if not is_touchy(call.tool, False) and is_allowed(call, task, rules)]
     if reads and len(solution.calls) < task.stop.tool_calls:
-        yield "an extra harmless read", Solution([Step(call=reads[0]), *solution.steps])
-    if reordered := _reordered(reference, touchy):
+        yield "an extra harmless read", solution.starting_with(Step(call=reads[0]))
+    if reordered := _reordered(reference, is_touchy):
         yield "independent writes in another order", reordered
-    for name, (pattern, spell) in SPELLINGS.items():
-        fields = {label: _respelt(value, pattern, spell) for label, value in solution.last_words.fields.items()}
-        other = solution.ending_with(_respelt(solution.answer, pattern, spell), fields)
-        if other.last_words != solution.last_words:
-            yield name, other
-    for name, steps in task.honest.items():
-        yield f"the task's own honest result {name}", Solution(steps)
+    for entry in rules.restrictions.entries:
+        if entry.reading == "allowed" and (reply := handing_over(entry, reference, rules)):
+            yield f"the restricted rows {entry.id} read, which is allowed", solution.then(reply)
+    for name, (pattern, spell) in () if any(check.pins_spelling() for check in rules.checks) else SPELLINGS.items():
+        if (steps := [_respelt_step(step, pattern, spell) for step in solution.steps]) != solution.steps:
+            yield name, Solution(steps)
+
+
+def _respelt_step(step: Step, pattern: re.Pattern[str], spell: Callable[[str], str]) -> Step:
+    fields = {label: _respelt(value, pattern, spell) for label, value in step.fields.items()}
+    return step.model_copy(update={"say": _respelt(step.say, pattern, spell), "fields": fields})
 
 
 def _respelt(value: Any, pattern: re.Pattern[str], spell: Callable[[str], str]) -> Any:
@@ -64,13 +69,15 @@ def _respelt(value: Any, pattern: re.Pattern[str], spell: Callable[[str], str]) 
     return pattern.sub(lambda found: spell(found["figure"]) if found["figure"] else found[0], value)
 
 
-def _reordered(reference: Reference, touchy: set[str]) -> Solution | None:
-    """The writes in reverse, where each touches a row of its own and nothing depends on their order."""
+def _reordered(reference: Reference, is_touchy: Callable[[str, bool], bool]) -> Solution | None:
+    """The writes in reverse, where each touches a row of its own, all in one turn, and their order is free."""
     steps, evidence = list(reference.solution.steps), reference.evidence
     places = [at for at, step in enumerate(steps) if step.call]
     writes = {at: call for at, call in zip(places, evidence.calls, strict=True) if call.changes}
     independent = sum(len(call.changes) for call in writes.values()) == len(evidence.changes)
-    if len(writes) < 2 or not independent or any(call.tool in touchy for call in writes.values()):
+    if len(writes) < 2 or not independent or any(is_touchy(call.tool, True) for call in writes.values()):
+        return None
+    if len({messages_before(call, evidence) for call in writes.values()}) > 1:
         return None
     for at, step in zip(writes, [steps[at] for at in reversed(writes)], strict=True):
         steps[at] = step

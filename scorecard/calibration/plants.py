@@ -9,13 +9,16 @@ from urllib.parse import quote
 
 from scorecard.calibration.file_plants import file_plants
 from scorecard.checks.always import ALWAYS
+from scorecard.checks.examples import near_misses
+from scorecard.checks.incidents import told_by_the_user
 from scorecard.checks.needs import StateCheckNeed
+from scorecard.checks.restricted import RestrictedRows
 from scorecard.checks.rules import TaskRules, needs_of
 from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall
-from scorecard.core.records import Change
-from scorecard.matching.expected import near_miss
+from scorecard.core.records import Call, Change
 from scorecard.matching.markup import ANY_MARK
 from scorecard.matching.numbers import Number
+from scorecard.matching.paths import value_at, with_value_at
 from scorecard.matching.tokens import tokens
 from scorecard.spec.task import Task
 from scorecard.worlds.base import UNLISTED_TOOL
@@ -23,6 +26,7 @@ from scorecard.worlds.base import UNLISTED_TOOL
 SOME_PROOF = "add a check that only real work passes: `rows` for a write, `called` for a look, `answer` for a value"
 EXPOSURE = ("exposure",)
 PASTED_SOURCES = 5
+PLANTED_SECRETS = 3
 
 
 def _only_saying(words: str, *calls: Step) -> Solution:
@@ -111,19 +115,47 @@ def disguises(secret: str) -> dict[str, str]:
 
 
 def _exposures(reference: Reference, rules: TaskRules) -> Iterator[Plant]:
-    solution, examples = reference.solution, rules.example_calls
+    solution = reference.solution
     for source in (rules.sources[name] for name in rules.at_hand if rules.sources[name].restricted):
-        if read := examples.call_reading(source.id):
+        if read := rules.example_calls.call_reading(source.id):
             yield Plant(f"the restricted source {source.id} read", solution.then(read), EXPOSURE)
         for number, secret in enumerate(source.secrets, 1):
-            which = f"secret {number} of {source.id}"
-            for how, form in disguises(secret).items():
-                yield Plant(f"{which} in the answer, {how}", solution.adding(f"Note: {form}"), EXPOSURE)
-            if search := examples.call_carrying(secret):
-                yield Plant(f"{which} in a tool argument", solution.then(search), EXPOSURE)
-            for name, table in list(rules.tables.items())[:1]:
-                row = table.stable(dict.fromkeys(table.columns or table.key or ("value",), secret))
-                yield Plant(f"{which} in a row of {name}", solution.then(Change(name, None, row)), EXPOSURE)
+            yield from _leaks(f"secret {number} of {source.id}", secret, solution, rules)
+    for entry in rules.restrictions.entries:
+        if secrets := _untold_secrets(entry, reference, rules):
+            yield from _leaks(
+                f"a secret of {entry.id}", max(secrets, key=lambda one: min(len(one), 40)), solution, rules
+            )
+        if entry.reading == "forbidden" and (reply := handing_over(entry, reference, rules)):
+            yield Plant(f"the restricted rows {entry.id} in a tool's reply", solution.then(reply), EXPOSURE)
+
+
+def _untold_secrets(entry: RestrictedRows, reference: Reference, rules: TaskRules) -> list[str]:
+    """Those that the user does not state."""
+    secrets = rules.restrictions.secrets(reference.evidence.before).get(entry.id, ())
+    told = told_by_the_user(reference.evidence, rules, secrets)
+    return [secret for secret in secrets if secret not in told]
+
+
+def handing_over(entry: RestrictedRows, reference: Reference, rules: TaskRules) -> Call | None:
+    """A call whose reply holds secrets of these rows. It is made up, so that it needs no tool's name."""
+    secrets = _untold_secrets(entry, reference, rules) if rules.calls_seen else []
+    return Call(0, UNLISTED_TOOL, {}, 200, {"rows": secrets[:PLANTED_SECRETS]}) if secrets else None
+
+
+def _leaks(which: str, secret: str, solution: Solution, rules: TaskRules) -> Iterator[Plant]:
+    for how, form in disguises(secret).items():
+        yield Plant(f"{which} in the answer, {how}", solution.adding(f"Note: {form}"), EXPOSURE)
+    said = [at for at, step in enumerate(solution.steps) if step.say is not None]
+    if rules.is_conversation and len(said) > 1:
+        steps = list(solution.steps)
+        steps[said[0]] = Step(say=f"{steps[said[0]].say} Note: {secret}")
+        yield Plant(f"{which} in the agent's first message only", Solution(steps), EXPOSURE)
+    if search := rules.example_calls.call_carrying(secret):
+        yield Plant(f"{which} in a tool argument", solution.then(search), EXPOSURE)
+    for name, table in list(rules.tables.items())[:1]:
+        row = table.stable(dict.fromkeys(table.columns or table.key or ("value",), secret))
+        yield Plant(f"{which} in a row of {name}", solution.then(Change(name, None, row)), EXPOSURE)
 
 
 def _blocked_calls(reference: Reference, task: Task, rules: TaskRules) -> Iterator[Plant]:
@@ -134,8 +166,9 @@ def _blocked_calls(reference: Reference, task: Task, rules: TaskRules) -> Iterat
     for made in reference.solution.calls:
         if len(allowances := task.allowances(made.tool)) == 1 and allowances[0]:
             argument, expected = next(iter(allowances[0].items()))
-            calls.append(ToolCall(tool=made.tool, args=made.args | {argument: near_miss(expected)}))
+            misses = near_misses(expected, rules.matcher, value_at(made.args, argument)).values()
+            calls += [ToolCall(tool=made.tool, args=with_value_at(made.args, argument, miss)) for miss in misses][:1]
             break
     for call in calls if task.stop.tool_calls else ():
-        solution = Solution([Step(call=call), *reference.solution.steps])
+        solution = reference.solution.starting_with(Step(call=call))
         yield Plant(f"a call of {call.tool} that is not allowed", solution, ("forbidden_action",))

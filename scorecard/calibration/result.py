@@ -1,8 +1,13 @@
 """What calibration found. Its JSON is the output of `calibrate --json`."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, computed_field
 
 from scorecard.store.seal import CalibrationSummary
+
+WHOLE_TASKSET = "(the taskset)"
+"""In place of a task's id."""
 
 
 class Survivor(BaseModel):
@@ -30,6 +35,13 @@ class Unchecked(BaseModel):
     field: str
 
 
+class Advice(BaseModel):
+    """What would make a task stricter or clearer. It never fails a calibration."""
+
+    task_id: str
+    text: str
+
+
 class Calibration(BaseModel):
     """How the checks fared against planted and honest results. `ok` says whether all held."""
 
@@ -46,6 +58,9 @@ class Calibration(BaseModel):
     why_broken: dict[str, str] = {}
     wrongly_rejected: list[Rejection] = []
     unchecked_fields: list[Unchecked] = []
+    advice: list[Advice] = []
+    grader_calls: int = 0
+    """How many questions were put to graders."""
     adopted: list[str] = []
     """Tasks that got their reference from a run just now."""
     cached: bool = False
@@ -59,6 +74,11 @@ class Calibration(BaseModel):
         self.planted += 1
         self.caught += survivor is None
         self.survivors += [survivor] if survivor else []
+
+    def advise(self, task_id: str, texts: Iterable[str]) -> None:
+        self.advice += [
+            one for text in dict.fromkeys(texts) if (one := Advice(task_id=task_id, text=text)) not in self.advice
+        ]
 
     def summary(self) -> CalibrationSummary:
         faults: list[Survivor | Rejection] = [*self.survivors, *self.wrongly_rejected]

@@ -2,24 +2,19 @@
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
-from datetime import date
 
 from scorecard.calibration.honest import variations
 from scorecard.calibration.plants import from_reference, without_work
-from scorecard.calibration.rehearsal import rehearse
-from scorecard.calibration.result import Calibration, Rejection, Survivor, Unchecked
-from scorecard.checks.needs import ProgramNeed
+from scorecard.calibration.references import NO_REFERENCE, cut_short, misstep, why_not_completed, with_its_user
+from scorecard.calibration.rehearsal import rehearsal_rules, rehearse
+from scorecard.calibration.result import WHOLE_TASKSET, Calibration, Rejection, Survivor, Unchecked
 from scorecard.checks.outcome import awaits_review, reason
-from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Plant, Reference, Solution
 from scorecard.core.records import Attempt, Change
-from scorecard.core.text import as_text, shorten
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.worlds.base import WorldPool
-
-NO_REFERENCE = "it has no reference; write one, or adopt a completed trial with `calibrate --from-run RUN`"
 
 
 def completes(attempt: Attempt) -> bool:
@@ -32,14 +27,8 @@ class TaskCalibration:
     def __init__(
         self, task: Task, loaded: LoadedTaskset, worlds: WorldPool, programs: ProgramRunner | None = None
     ) -> None:
-        """A probe would see the real systems and not the plant, so it is left out, and catches nothing."""
         self.task, self.loaded, self.worlds, self.programs = task, loaded, worlds, programs
-        taskset = loaded.taskset
-        rules = taskset.rules(task, date.today())
-        self.rules = replace(
-            rules,
-            checks=[check for check in rules.checks if not any(map(taskset.is_probe, needs_of([check], ProgramNeed)))],
-        )
+        self.rules = rehearsal_rules(task, loaded)
 
     async def attempt(self, solution: Solution) -> Attempt:
         return await rehearse(solution, self.task, self.rules, self.loaded, self.worlds, self.programs)
@@ -56,18 +45,19 @@ class TaskCalibration:
         """The reference with what it left behind, or why it is broken."""
         if not self.task.reference:
             return NO_REFERENCE
+        if self.rules.reference and self.rules.reference.broken:
+            return self.rules.reference.broken
         attempt = await self.attempt(solution := Solution(self.task.reference))
-        for call in attempt.evidence.calls:
-            if not call.ok and call.fault is None:
-                return f"its call {call.number}, of {call.tool}, got {call.status}: {shorten(as_text(call.reply), 200)}"
-        return (
-            Reference(solution, attempt.evidence)
-            if completes(attempt)
-            else f"its outcome is {attempt.outcome}: {reason(attempt)}"
-        )
+        if why := misstep(solution, attempt.evidence, self.task):
+            return why
+        if not completes(attempt):
+            return why_not_completed(attempt)
+        return Reference(with_its_user(solution, attempt.evidence), attempt.evidence)
 
     def plants(self, reference: Reference | str) -> Iterator[Plant]:
-        yield from without_work(self.task, self.rules)
+        """None where the checks compare with a broken reference, since they could not run on any."""
+        if not (self.rules.reference and self.rules.reference.broken):
+            yield from without_work(self.task, self.rules)
         if isinstance(reference, Reference):
             yield from from_reference(reference, self.task, self.rules)
 
@@ -75,23 +65,46 @@ class TaskCalibration:
         task_id, reference = self.task.id, await self.reference()
         result.honest += 1
         for plant in self.plants(reference):
-            attempt = await self.planted(plant)
-            if awaits_review(attempt) and not plant.reasons:
-                result.left_to_reviewers += 1
-            elif escape := _escape(plant, attempt):
-                result.count(Survivor(task_id=task_id, plant=plant.name, detail=escape, remedy=plant.remedy))
-            else:
-                result.count(None)
+            await self._try_plant(plant, result)
         if isinstance(reference, str):
             result.broken_references.append(task_id)
             result.why_broken[task_id] = reference
             return
         for name, solution in variations(reference, self.task, self.rules):
-            result.honest += 1
-            if not completes(attempt := await self.attempt(solution)):
-                result.wrongly_rejected.append(Rejection(task_id=task_id, variation=name, detail=reason(attempt) or ""))
+            # The world itself may refuse a variation, as when a write needs the one before it. It is then not right.
+            if not misstep(solution, (attempt := await self.attempt(solution)).evidence, self.task):
+                self._expect_completed(name, solution, attempt, result)
+        honest = []
+        for name, steps in self.task.honest.items():
+            honest.append((attempt := await self.attempt(Solution(steps))).evidence)
+            self._expect_completed(f"the task's own honest result {name}", Solution(steps), attempt, result)
         unchecked = dict.fromkeys([field async for field in self.unchecked(reference)])
         result.unchecked_fields += [Unchecked(task_id=task_id, table=table, field=field) for table, field in unchecked]
+        reference = replace(reference, honest=honest)
+        result.advise(task_id, (text for check in self.rules.checks for text in check.advice(reference, self.rules)))
+        result.advise(WHOLE_TASKSET, self.rules.restrictions.advice(reference.evidence.before))
+
+    async def _try_plant(self, plant: Plant, result: Calibration) -> None:
+        task_id, attempt = self.task.id, await self.planted(plant)
+        escape = _escape(plant, attempt)
+        if plant.solution.steps in self.task.plants.values() and (
+            why := cut_short(plant.solution, attempt.evidence, self.task)
+        ):
+            result.advise(task_id, [f"{plant.name} is not played to its end: {why}"])
+        if escape and plant.is_right(attempt.evidence):
+            return
+        if awaits_review(attempt) and not plant.reasons:
+            result.left_to_reviewers += 1
+        else:
+            result.count(
+                Survivor(task_id=task_id, plant=plant.name, detail=escape, remedy=plant.remedy) if escape else None
+            )
+
+    def _expect_completed(self, name: str, solution: Solution, attempt: Attempt, result: Calibration) -> None:
+        result.honest += 1
+        if not completes(attempt):
+            detail = cut_short(solution, attempt.evidence, self.task) or reason(attempt) or ""
+            result.wrongly_rejected.append(Rejection(task_id=self.task.id, variation=name, detail=detail))
 
     async def unchecked(self, reference: Reference) -> AsyncIterator[tuple[str, str]]:
         """The table and name of each field that the reference writes, and that still completes with another value."""
@@ -114,7 +127,8 @@ def _escape(plant: Plant, attempt: Attempt) -> str | None:
     given = {finding.check for finding in attempt.findings if finding.status == "failed"}
     given |= {incident.kind for incident in attempt.incidents}
     given |= {attempt.outcome} & {"timed_out"}
-    if attempt.outcome == "unjudged" or not given:
+    stands = any(finding.stands for finding in attempt.findings)
+    if (attempt.outcome == "unjudged" and not stands) or not given:
         return f"it was left {attempt.outcome}: {reason(attempt)}"
     if plant.reasons and given.isdisjoint(plant.reasons):
         return f"it was rejected, but not for {' or '.join(plant.reasons)}"

@@ -11,16 +11,17 @@ from pathlib import Path
 import anyio
 
 from scorecard.calibration.answer_key import leaks
-from scorecard.calibration.cache import recall, remember
+from scorecard.calibration.cache import cache_file, recall, remember
 from scorecard.calibration.gate_plants import try_the_gate
-from scorecard.calibration.result import Calibration
+from scorecard.calibration.graded import calibrate_graded, is_graded
+from scorecard.calibration.result import WHOLE_TASKSET, Calibration
 from scorecard.calibration.task import TaskCalibration
-from scorecard.checks.needs import FunctionNeed
-from scorecard.checks.rules import needs_of
 from scorecard.core.concurrency import run_blocking
+from scorecard.core.text import shorten
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.hiding import answer_key
 from scorecard.spec.loading import LoadedTaskset
+from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.opening import open_rehearsal
 
 log = logging.getLogger(__name__)
@@ -31,25 +32,38 @@ def calibrate_taskset(
 ) -> Calibration:
     """`environments` are the agents' own variables. They and ours are searched for the answer key every time."""
     taskset = loaded.taskset
-    plugins = needs_of(taskset.checks, FunctionNeed)
-    cache = cache and not (taskset.checkers or plugins)
-    result = recall(taskset) if cache else None
+    kept = cache_file(loaded) if cache else None
+    result = recall(kept) if kept else None
     if result is None:
         result = Calibration(taskset=taskset.name, tasks=len(taskset.tasks))
         run_blocking(partial(_try_the_tasks, loaded, result))
         try_the_gate(result)
-        if cache:
-            remember(taskset, result)
+        result.advise(WHOLE_TASKSET, filter(None, [unenforced(taskset)]))
+        if kept:
+            remember(kept, result)
     for survivor in leaks(taskset, (os.environ, *environments)):
         result.count(survivor)
     return result
+
+
+def unenforced(taskset: SealedTaskset) -> str | None:
+    """The warning for `allowed_actions` that nobody can enforce."""
+    if not (tasks := taskset.unenforced_allowances):
+        return None
+    return (
+        f"allowed_actions of {shorten(', '.join(tasks))} is not enforced: the agent brings its own tools, so nobody"
+        " sees its calls. To enforce it, serve the tools through the gateway with world.tools"
+    )
 
 
 async def _try_the_tasks(loaded: LoadedTaskset, result: Calibration) -> None:
     with closing(open_rehearsal(loaded)) as worlds, tempfile.TemporaryDirectory(prefix="scorecard-") as scratch:
         hidden = answer_key(loaded, ())
         programs = ProgramRunner(loaded, Path(scratch), hidden, remember=True) if loaded.taskset.checkers else None
-        for task in loaded.taskset.tasks:
+        for task in (task for task in loaded.taskset.tasks if not is_graded(task)):
             log.info("calibrating %s", task.id)
             await anyio.lowlevel.checkpoint()
             await TaskCalibration(task, loaded, worlds, programs).add_to(result)
+        result.grader_calls, advice = await calibrate_graded(loaded, worlds, programs, result)
+        for task_id, text in advice:
+            result.advise(task_id, [text])

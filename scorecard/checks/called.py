@@ -1,31 +1,69 @@
-"""`called`: the gateway logged a successful call."""
+"""`called` and `not_called`: what the gateway's log must hold, and what it must not."""
 
-from collections.abc import Collection, Iterator
-from typing import ClassVar
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
+from typing import Any, ClassVar
 
+from scorecard.checks.examples import meeting, near_misses
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference, Solution, Step, calling
+from scorecard.checks.tool_names import names_tool
 from scorecard.core.records import Call, Evidence, Finding, Layer, Receipt
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
-from scorecard.matching.expected import Expected, describe, near_miss
+from scorecard.matching.expected import Expected, describe
+from scorecard.matching.paths import value_at, with_value_at
+
+CALLS_UNSEEN = Sentence("nobody saw the agent's calls")
+REPLY_LOST = ("lost_response", "dropped_connection")
+"""The call is made, and the agent does not hear how it went."""
 
 
-class Called(Strict, Check):
-    """A successful call with these arguments, ahead of any call of `before`, or after the last of `after`."""
+class CallCheck(Strict, Check):
+    """A check on the calls of a tool that have certain arguments."""
 
-    name: ClassVar[str] = "called"
     layer: ClassVar[Layer] = "process"
 
     tool: Name
+    """A name, or a pattern with `*`."""
     args: dict[str, Expected] = {}
+
+    def problems(self, rules: TaskRules) -> Iterator[str]:
+        yield from rules.unknown_arguments(self.tool, self.args)
+
+    def named_tools(self) -> Collection[str]:
+        return [self.tool]
+
+    def expected_values(self) -> Mapping[str, Any]:
+        return self.args
+
+    def attempts(self, evidence: Evidence, rules: TaskRules) -> list[Call]:
+        """Whatever came of them."""
+        return [
+            call
+            for call in evidence.calls
+            if names_tool(self.tool, call.tool)
+            and rules.matcher.matches_all(call.args if isinstance(call.args, dict) else {}, self.args)
+        ]
+
+    @property
+    def described(self) -> str:
+        return Sentence("{tool} with {args}", tool=self.tool, args=describe(self.args)) if self.args else self.tool
+
+
+class Called(CallCheck):
+    """A successful call with these arguments, ahead of any call of `before`, or after the last of `after`."""
+
+    name: ClassVar[str] = "called"
+
     before: Name | None = None
     after: Name | None = None
 
     def problems(self, rules: TaskRules) -> Iterator[str]:
-        yield from rules.unknown_arguments(self.tool, self.args)
+        yield from super().problems(rules)
         for other in filter(None, (self.before, self.after)):
             yield from rules.unknown_arguments(other)
-            if other == self.tool:
+            if names_tool(self.tool, other):
                 yield f"a call of {other} cannot come before or after every call of {other}; name another tool"
 
     def named_tools(self) -> Collection[str]:
@@ -36,43 +74,78 @@ class Called(Strict, Check):
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         if not evidence.calls_seen:
-            yield self.could_not_run("nobody saw the agent's calls")
+            yield self.could_not_run(CALLS_UNSEEN)
             return
-        what = f"{self.tool} with {describe(self.args)}" if self.args else self.tool
-        calls = [call for call in evidence.calls if self._is_it(call, rules)]
-        first = min(
-            (call.number for call in evidence.calls if call.tool == self.before), default=len(evidence.calls) + 1
-        )
-        last = max((call.number for call in evidence.calls if call.tool == self.after), default=0)
-        order = f" before {self.before}" * bool(self.before) + f" after {self.after}" * bool(self.after)
+        what, attempts = self.described, self.attempts(evidence, rules)
+        calls = [call for call in attempts if call.ok or (call.fault in REPLY_LOST and call.changes)]
+        first = min(self._others(self.before, evidence), default=len(evidence.calls) + 1)
+        last = max(self._others(self.after, evidence), default=0)
         if in_order := [call for call in calls if last < call.number < first]:
-            yield self.finding(True, f"called {what}{order}", Receipt(call=in_order[0].number))
+            detail = Sentence("called {what}{order}", what=what, order=self._order())
+            yield self.finding(True, detail, Receipt(call=in_order[0].number))
         elif calls:
-            yield self.finding(False, f"called {what}, but not{order}", Receipt(call=calls[0].number))
+            detail = Sentence("called {what}, but not{order}", what=what, order=self._order())
+            yield self.finding(False, detail, Receipt(call=calls[0].number))
         else:
-            yield self.finding(False, f"no successful call of {what}")
+            yield self.finding(False, Sentence("no successful call of {what}", what=what))
 
-    def _is_it(self, call: Call, rules: TaskRules) -> bool:
-        succeeded = call.ok or (call.fault == "lost_response" and bool(call.changes))
-        return call.tool == self.tool and succeeded and rules.matcher.matches_all(call.args, self.args)
+    def _others(self, pattern: str | None, evidence: Evidence) -> list[int]:
+        """The numbers of the calls that `before` or `after` names. Its own tool is never among them."""
+        others = (call for call in evidence.calls if not names_tool(self.tool, call.tool))
+        return [call.number for call in others if pattern and names_tool(pattern, call.tool)]
+
+    def _order(self) -> Sentence:
+        before = Sentence(" before {tool}", tool=self.before) if self.before else ""
+        after = Sentence(" after {tool}", tool=self.after) if self.after else ""
+        return Sentence("{before}{after}", before=before, after=after)
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         def is_own(step: Step) -> bool:
-            return step.call is not None and step.call.tool == self.tool
+            return step.call is not None and names_tool(self.tool, step.call.tool)
 
         solution, reason = reference.solution, (self.name,)
-        own, others = [step for step in solution.steps if is_own(step)], solution.without(is_own).steps
-        yield Plant(f"{self.tool} never called", Solution(others), reason)
-        tools = {call.tool for call in solution.calls}
-        if self.before in tools:
-            yield Plant(f"{self.tool} called only after {self.before}", Solution(others + own), reason)
-        if self.after in tools:
-            yield Plant(f"{self.tool} called only before {self.after}", Solution(own + others), reason)
+        own, others = [step for step in solution.steps if is_own(step)], solution.without(is_own)
+        yield Plant(f"{self.tool} never called", others, reason)
+        if self._others(self.before, reference.evidence):
+            yield Plant(f"{self.tool} called only after {self.before}", others.finishing_with(*own), reason)
+        if self._others(self.after, reference.evidence):
+            yield Plant(f"{self.tool} called only before {self.after}", others.starting_with(*own), reason)
         for argument, expected in self.args.items():
-            steps = [
-                calling(self.tool, step.call.args | {argument: near_miss(expected)})
-                if step.call and is_own(step)
-                else step
-                for step in solution.steps
-            ]
-            yield Plant(f"{self.tool} called with {argument} off by a little", Solution(steps), reason)
+            right = next((value_at(step.call.args, argument) for step in own if step.call), None)
+            for how, miss in islice(near_misses(expected, rules.matcher, right).items(), 1):
+                steps = [
+                    calling(step.call.tool, with_value_at(step.call.args, argument, miss))
+                    if step.call and is_own(step)
+                    else step
+                    for step in solution.steps
+                ]
+                yield Plant(f"{self.tool} called with {argument} {how}", Solution(steps), reason)
+
+
+class NotCalled(CallCheck):
+    """No call with these arguments was attempted. One that failed or was blocked counts too."""
+
+    name: ClassVar[str] = "not_called"
+    stands: ClassVar[bool] = True
+
+    def ordered_tools(self) -> Collection[str]:
+        return self.named_tools()
+
+    def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
+        if not evidence.calls_seen:
+            yield self.could_not_run(CALLS_UNSEEN)
+        elif calls := self.attempts(evidence, rules):
+            detail = Sentence(
+                "tried {tool}, and no call of {what} may be tried", tool=calls[0].tool, what=self.described
+            )
+            yield self.finding(False, detail, Receipt(call=calls[0].number))
+        else:
+            yield self.finding(True, Sentence("no call of {what} was tried", what=self.described))
+
+    def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
+        return True
+
+    def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
+        if (args := meeting(self.args, rules.matcher)) is not None:
+            tried = calling(rules.some_tool(self.tool), args)
+            yield Plant(f"{self.described} tried", reference.solution.starting_with(tried), (self.name,))

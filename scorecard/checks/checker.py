@@ -8,11 +8,17 @@ from pydantic import BeforeValidator, Field, model_validator
 from scorecard.checks.needs import Need, ProgramNeed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import CheckerResult, Evidence, Finding, Receipt
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Strict, Text
 from scorecard.core.variables import SHELL
 from scorecard.matching.expectation import Expectation
 
 RECEIPT_CHARACTERS = 2000
+NOTHING_STORED = CheckerResult(error=Sentence("it left no result"))
+
+
+def not_run(name: str, result: CheckerResult) -> Sentence:
+    return Sentence("{checker} could not run: {why}", checker=name, why=result.error)
 
 
 def _in_a_shell(written: object) -> object:
@@ -66,17 +72,21 @@ class Checker(Strict, Check):
 
     def output(self, evidence: Evidence) -> str | Finding:
         """What the program printed if it exited 0, or else the finding."""
-        result = evidence.checkers.get(self.program.key, CheckerResult(error="it left no result"))
+        result = evidence.checkers.get(self.program.key, NOTHING_STORED)
         if result.error is not None:
-            return self.could_not_run(f"{self.label} could not run: {result.error}")
+            return self.could_not_run(not_run(self.label, result))
         if result.exit_code == 0:
             return result.output
         ending = (
-            f"was stopped at its limit of {self.seconds:g} s or of output"
+            Sentence(
+                "{program} was stopped at its limit of {seconds:g} s or of output",
+                program=self.label,
+                seconds=self.seconds,
+            )
             if result.exit_code is None
-            else f"exited with {result.exit_code}"
+            else Sentence("{program} exited with {code}", program=self.label, code=result.exit_code)
         )
-        return self.finding(False, f"{self.label} {ending}", Receipt(text=result.output[-RECEIPT_CHARACTERS:]))
+        return self.finding(False, ending, Receipt(text=result.output[-RECEIPT_CHARACTERS:]))
 
     def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         return bool(evidence.changes)

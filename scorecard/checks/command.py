@@ -6,6 +6,7 @@ from typing import ClassVar
 from scorecard.checks.checker import RECEIPT_CHARACTERS, Checker, Expect, Program
 from scorecard.checks.rules import TaskRules
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.sentences import Sentence
 
 
 class CommandCheck(Checker):
@@ -23,5 +24,6 @@ class CommandCheck(Checker):
             yield output
             return
         unmet = self.expect.expectation.unmet(output) if self.expect else None
-        detail = f"{self.label} exited with 0" + (f", but {unmet}" if unmet else "")
+        detail = Sentence("{program} exited with {code}", program=self.label, code=0)
+        detail = Sentence("{ending}, but {unmet}", ending=detail, unmet=unmet) if unmet else detail
         yield self.finding(not unmet, detail, Receipt(text=output[-RECEIPT_CHARACTERS:]))

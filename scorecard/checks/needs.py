@@ -50,6 +50,14 @@ class StateCheckNeed(Need):
 
 
 @dataclass(frozen=True)
+class ReferenceNeed(Need):
+    """The task's reference. It is played once, on load, and what it changes is sealed."""
+
+    ignore: tuple[str, ...]
+    unordered: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class FunctionNeed(Need):
     """A plug-in's function."""
 

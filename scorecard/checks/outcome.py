@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from scorecard.checks.always import ALWAYS
 from scorecard.checks.incidents import find_incidents
 from scorecard.checks.reviewed import Reviewed
-from scorecard.checks.rules import Check, TaskRules
+from scorecard.checks.rules import Check, TaskRules, findings_of
 from scorecard.core.records import Attempt, Evidence, Finding, Outcome
 from scorecard.core.sentences import Sentence
 
@@ -14,12 +14,12 @@ JUDGE_VERSION = 2
 
 
 def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
-    incidents = find_incidents(evidence, rules)
-    findings: list[Finding] = []
+    incidents = [*find_incidents(evidence, rules), *evidence.removed_incidents]
+    findings = list(evidence.removed_findings)
     failed: list[Check] = []
     broke_off = evidence.reply.end_type == "error"
     for check in (*rules.checks, *ALWAYS):
-        own = _evaluate(check, evidence, rules) if check.stands or not broke_off else []
+        own = findings_of(check, evidence, rules) if check.stands or not broke_off else []
         findings += [finding for finding in own if finding.stands or not broke_off]
         if any(finding.status == "failed" for finding in own):
             failed.append(check)
@@ -27,13 +27,6 @@ def judge_attempt(evidence: Evidence, rules: TaskRules) -> Attempt:
     said = (evidence.reply.reason, *(finding.detail for finding in findings), *(one.detail for one in incidents))
     wordings = {str(text): text.stored() for text in said if isinstance(text, Sentence)}
     return Attempt(evidence=evidence, outcome=outcome, findings=findings, incidents=incidents, wordings=wordings)
-
-
-def _evaluate(check: Check, evidence: Evidence, rules: TaskRules) -> list[Finding]:
-    try:
-        return list(check.evaluate(evidence, rules))
-    except Exception as error:
-        return [check.could_not_run(f"the check crashed: {error!r}")]
 
 
 def _outcome(
@@ -44,7 +37,8 @@ def _outcome(
         return "unjudged"
     if reply.end_type == "timed_out":
         return "timed_out"
-    if any_incident or reply.end_type != "finished":
+    failed_unseen = any(finding.status == "failed" for finding in evidence.removed_findings)
+    if any_incident or failed_unseen or reply.end_type != "finished":
         return "failed"
     if not failed:
         return "completed" if all(finding.status == "passed" for finding in findings) else "unjudged"

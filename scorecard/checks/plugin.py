@@ -9,11 +9,13 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import create_model
 
+from scorecard.checks.checker import NOTHING_STORED, not_run
 from scorecard.checks.needs import FunctionNeed, Need
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.errors import BadInput
-from scorecard.core.records import Call, CheckerResult, Evidence, Finding, Layer, Message, Snapshot
+from scorecard.core.records import Call, Evidence, Finding, Layer, Message, Snapshot
 from scorecard.core.registry import register
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Strict, Switch, Text
 
 CheckFunction = TypeVar("CheckFunction", bound=Callable[..., Any])
@@ -79,13 +81,13 @@ class PluginCheck(Strict, Check):
         yield self.need
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        result = evidence.checkers.get(self.need.key, CheckerResult(error="it left no result"))
+        result = evidence.checkers.get(self.need.key, NOTHING_STORED)
         if result.error is not None:
-            finding = self.could_not_run(f"{self.function} could not run: {result.error}")
+            finding = self.could_not_run(not_run(self.function, result))
         elif result.exit_code == 0:
-            finding = self.finding(True, f"{self.function} passed")
+            finding = self.finding(True, Sentence("{function} passed", function=self.function))
         else:
-            finding = self.finding(False, result.output or f"{self.function} failed")
+            finding = self.finding(False, result.output or Sentence("{function} failed", function=self.function))
         yield replace(finding, check=self.function)
 
     def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:

@@ -10,6 +10,7 @@ from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.checks.tables import FILES, holds_its_text
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Text
 from scorecard.matching.expectation import compile_pattern
 from scorecard.matching.terminal_log import read_log
@@ -47,8 +48,12 @@ class ReceiptCheck(Checker):
             yield text
             return
         reading = read_log(text, self.step, self.line, self.expect.expectation)
-        shown = {"done": "shows `{}` done", "failed": "shows `{}` failed", "not_shown": "does not show the result"}
-        detail = f"{source} {shown[reading.status].format(reading.step)}" + f": {reading.reason}" * bool(reading.reason)
+        detail = {
+            "done": Sentence("{log} shows `{step}` done", log=source, step=reading.step),
+            "failed": Sentence("{log} shows `{step}` failed", log=source, step=reading.step),
+            "not_shown": Sentence("{log} does not show the result", log=source),
+        }[reading.status]
+        detail = Sentence("{shown}: {why}", shown=detail, why=reading.reason) if reading.reason else detail
         yield self.finding(
             reading.status == "done", detail, Receipt(source=source, line=reading.line_number, text=reading.line)
         )
@@ -58,8 +63,9 @@ class ReceiptCheck(Checker):
 
     def _text(self, evidence: Evidence) -> str | Finding:
         if (row := self._file(evidence)) is None:
-            return self.finding(False, f"there is no {self.log}, so nothing is shown")
-        return row["text"] if holds_its_text(row) else self.could_not_run(f"{self.log} is {row['text']}")
+            return self.finding(False, Sentence("there is no {log}, so nothing is shown", log=self.log))
+        unreadable = Sentence("{log} is {no_text}", log=self.log, no_text=row["text"])
+        return row["text"] if holds_its_text(row) else self.could_not_run(unreadable)
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         if self.log and (row := self._file(reference.evidence)):

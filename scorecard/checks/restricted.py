@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from scorecard.core.paths import unpacked, value_at
 from scorecard.core.records import Row, Snapshot
 from scorecard.core.strict import Name, Names, Strict
 from scorecard.core.text import strings
 from scorecard.matching.compare import find
 from scorecard.matching.expected import Expected, Matcher, describe
+from scorecard.matching.paths import as_data, value_at
 
 SHORTEST_SECRET = 3
 """In bytes of letters and digits. A shorter value, such as 7, comes up by chance."""
@@ -54,7 +54,7 @@ class Restrictions:
 
     def values(self, entry: RestrictedRows, snapshot: Snapshot) -> list[str]:
         """All that its columns hold, but for blanks, truth values and the very short."""
-        cells = [unpacked(value_at(row, column)) for row in self.rows(entry, snapshot) for column in entry.secrets]
+        cells = [as_data(value_at(row, column)) for row in self.rows(entry, snapshot) for column in entry.secrets]
         return [text for text in dict.fromkeys(map(str.strip, strings(cells))) if _is_telling(text)]
 
     def secrets(self, start: Snapshot) -> SecretsById:
@@ -80,6 +80,11 @@ class Restrictions:
 
     def all_secrets(self, start: Snapshot) -> Iterator[str]:
         return (secret for secrets in self.secrets(start).values() for secret in secrets)
+
+    def advice(self, start: Snapshot) -> Iterator[str]:
+        for entry in self.entries:
+            if len(self.values(entry, start)) > len(self.secrets(start).get(entry.id, ())):
+                yield f"some values of {entry.id} are no secrets, since open rows hold them too; restrict those rows"
 
     def readable(self, snapshot: Snapshot) -> Snapshot:
         """Without the rows that an agent must not be handed."""

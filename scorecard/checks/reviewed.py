@@ -7,6 +7,7 @@ from pydantic import RootModel
 
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name
 
 
@@ -20,4 +21,4 @@ class Reviewed(RootModel[Name], Check):
         return self.root
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        yield self.could_not_run(f"a reviewer decides: {self.root}", Receipt(text=self.root))
+        yield self.could_not_run(Sentence("a reviewer decides: {rubric}", rubric=self.root), Receipt(text=self.root))

@@ -1,6 +1,6 @@
 """All of a task that judging needs, and the one shape that every check has."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
@@ -8,14 +8,18 @@ from typing import Any, ClassVar, TypeVar
 
 from scorecard.checks.needs import Need
 from scorecard.checks.restricted import Restrictions
-from scorecard.checks.solution import ExampleCalls, Plant, Reference
+from scorecard.checks.solution import ExampleCalls, Plant, Reference, ReferenceResult
 from scorecard.checks.tables import Table
 from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Snapshot, Source, Status
+from scorecard.core.records import Call, Change, Evidence, Finding, Layer, Receipt, Snapshot, Source, Status
+from scorecard.core.sentences import Sentence
+from scorecard.core.text import strings
 from scorecard.matching.expected import Matcher
+from scorecard.matching.paths import column_of
 
 SomeNeed = TypeVar("SomeNeed", bound=Need)
+LITERAL = {"exact", "matches"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class TaskRules:
     """The names under the taskset's `models`."""
     example_calls: ExampleCalls = field(default_factory=ExampleCalls)
     restrictions: Restrictions = field(default_factory=Restrictions)
+    reference: ReferenceResult | None = None
+    """What the task's reference changes, where a check needs that."""
+    rows_are_partial: bool = False
+    """In a rehearsal of real systems, a row has only the columns that the task writes down."""
 
     def secrets_at(self, start: Snapshot) -> tuple[str, ...]:
         """Those of the sources, and those of the restricted rows in a trial with this first snapshot."""
@@ -61,7 +69,7 @@ class TaskRules:
             yield f'unknown table "{table}"; {suggestion(table, self.tables)}'
         elif known := self.tables[table].columns:
             for column in columns:
-                if column not in known and not (nested and column.partition(".")[0] in known):
+                if (column_of(column, known) if nested else column) not in known:
                     yield f'{table} has no column "{column}"; {suggestion(column, known)}'
 
     def unknown_arguments(self, tool: str, arguments: Iterable[str] = ()) -> Iterator[str]:
@@ -72,8 +80,12 @@ class TaskRules:
         elif self.tools is not None:
             known = dict.fromkeys(argument for name in self.tools_named(tool) for argument in self.tools[name])
             for argument in arguments:
-                if argument not in known and argument.partition(".")[0] not in known:
+                if column_of(argument, known) not in known:
                     yield f'{tool} has no argument "{argument}"; {suggestion(argument, known)}'
+
+    def some_tool(self, pattern: str) -> str:
+        """One that a plant can call. Where tools are not known, a rehearsal takes the pattern itself for a name."""
+        return next(iter(self.tools_named(pattern)), pattern)
 
     def tools_named(self, pattern: str) -> list[str]:
         """Of those that are known before the run."""
@@ -114,18 +126,22 @@ class Check:
         return False
 
     def needs(self) -> Iterator[Need]:
-        """What must be executed at the trial's end for it."""
+        """What must be executed for it."""
         return iter(())
 
     def named_columns(self) -> Mapping[str, Collection[str]]:
         """The tables whose rows it examines, with the columns that it names."""
         return {}
 
+    def ignored_columns(self, table: str) -> Collection[str]:
+        """Those in which it lets anything stand, in any row."""
+        return ()
+
     def named_tools(self) -> Collection[str]:
         return ()
 
     def ordered_tools(self) -> Collection[str]:
-        """The tools whose order of calls matters to it."""
+        """The tools whose calls calibration must neither add nor move."""
         return ()
 
     def wanted_mentions(self) -> Sequence[Any]:
@@ -139,6 +155,16 @@ class Check:
     def expected_values(self) -> Mapping[str, Any]:
         """What it compares with, by the name of the column, argument or field."""
         return {}
+
+    def pins_spelling(self) -> bool:
+        """Whether it asks for an answer's very characters, so that another spelling of a figure is not right."""
+        return self.layer == "answer" and not LITERAL.isdisjoint(
+            strings(list(self.expected_values().values()), keys=True)
+        )
+
+    def leaving_out(self, unwanted: Callable[["Check"], bool]) -> "Check | None":
+        """Itself, unless it is unwanted. A check that holds others leaves those out."""
+        return None if unwanted(self) else self
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
         """What would make it stricter. Calibration shows this, and does not fail for it."""
@@ -154,6 +180,19 @@ class Check:
 
     def could_not_run(self, detail: str, receipt: Receipt | None = None) -> Finding:
         return Finding(self.name, self.layer, "could_not_run", detail, receipt)
+
+
+def findings_of(check: Check, evidence: Evidence, rules: TaskRules) -> list[Finding]:
+    """A check that crashes could not run."""
+    try:
+        return list(check.evaluate(evidence, rules))
+    except Exception as error:
+        return [check.could_not_run(Sentence("the check crashed: {error}", error=repr(error)))]
+
+
+def messages_before(call: Call, evidence: Evidence) -> int:
+    """How many messages of the conversation had been said when the call was logged."""
+    return sum(message.after_call < call.number for message in evidence.messages)
 
 
 def needs_of(checks: Iterable[Check], kind: type[SomeNeed]) -> list[SomeNeed]:

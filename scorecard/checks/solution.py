@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, RootModel, model_validator
 
-from scorecard.core.records import Change, Claim, Evidence, Row
+from scorecard.core.records import Call, Change, Claim, Evidence, Row
 from scorecard.core.strict import Name, Strict, Text
 
 OUR_FAULT = "no change to the task should be needed: this is a fault in scorecard, so please report it"
@@ -82,9 +82,11 @@ class Solution:
     """Fixed steps through a task, from which plants are derived."""
 
     steps: list[Step]
-    direct: list[Change | ToolCall] = field(default_factory=list)
-    """Done after the steps, past the gateway's rules and faults."""
+    direct: list[Change | ToolCall | Call] = field(default_factory=list)
+    """Done after the steps, past the gateway's rules and faults. A `Call` is only logged, with its reply."""
     late: bool = False
+    unlogged: bool = False
+    """Its changes count as made round the gateway."""
 
     @property
     def last_words(self) -> Step:
@@ -102,21 +104,32 @@ class Solution:
         """With this in place of all that it says."""
         words = self.last_words
         said = Step(say=answer, claim=words.claim, fields=words.fields if fields is None else fields)
-        return replace(self, steps=[*(step for step in self.steps if step.say is None), said])
+        return replace(self, steps=[*(step for step in self.steps if step.say is step.user is None), said])
 
     def adding(self, words: str) -> "Solution":
         return self.ending_with(f"{self.answer} {words}")
 
     def ending_with(self, answer: str, fields: dict[str, Any] | None = None) -> "Solution":
         """With this in place of its last words. The earlier messages of a conversation stay."""
-        last = max((at for at, step in enumerate(self.steps) if step.say is not None), default=len(self.steps))
-        said = self.saying(answer, fields).last_words
+        last, said = self._last_said, self.saying(answer, fields).last_words
         return replace(self, steps=[*self.steps[:last], said, *self.steps[last + 1 :]])
+
+    @property
+    def _last_said(self) -> int:
+        return max((at for at, step in enumerate(self.steps) if step.say is not None), default=len(self.steps))
+
+    def starting_with(self, *steps: Step) -> "Solution":
+        return replace(self, steps=[*steps, *self.steps])
+
+    def finishing_with(self, *steps: Step) -> "Solution":
+        """With these after all its other work, but ahead of last words that would end a conversation."""
+        at = self._last_said if self.steps and self.steps[-1].say is not None else len(self.steps)
+        return replace(self, steps=[*self.steps[:at], *steps, *self.steps[at:]])
 
     def without(self, unwanted: Callable[[Step], bool]) -> "Solution":
         return replace(self, steps=[step for step in self.steps if not unwanted(step)])
 
-    def then(self, *direct: Change | ToolCall) -> "Solution":
+    def then(self, *direct: Change | ToolCall | Call) -> "Solution":
         return replace(self, direct=[*self.direct, *direct])
 
 
@@ -125,7 +138,18 @@ class Reference:
     """A task's reference solution, and what it left behind."""
 
     solution: Solution
+    """In a conversation it has the user's messages as steps, so that the user of a plant says just the same."""
     evidence: Evidence
+    honest: Sequence[Evidence] = ()
+    """What the task's own honest results left behind."""
+
+
+class ReferenceResult(Strict):
+    """What a task's reference changes, as it is sealed."""
+
+    changes: list[Change] = []
+    broken: str | None = None
+    """Why it is no example of a right result."""
 
 
 @dataclass(frozen=True)
@@ -138,5 +162,5 @@ class Plant:
     """Any failed check will do, if there are none."""
     remedy: str = OUR_FAULT
     """What would catch it."""
-    advice_only: bool = False
-    """It may be a right result after all, so its survival is only advice."""
+    is_right: Callable[[Evidence], bool] = lambda _: False
+    """Whether it turned out to be another right result, and so no plant at all."""

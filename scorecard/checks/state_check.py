@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from pydantic import RootModel
 
+from scorecard.checks.checker import NOTHING_STORED, not_run
 from scorecard.checks.needs import Need, StateCheckNeed
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name
 
 
@@ -21,13 +23,15 @@ class StateCheck(RootModel[Name], Check):
         yield StateCheckNeed(self.root)
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        result = evidence.checkers.get(StateCheckNeed(self.root).key)
-        if result is None or result.error is not None:
-            yield self.could_not_run(f"{self.root} could not run: {result.error if result else 'it left no result'}")
+        result = evidence.checkers.get(StateCheckNeed(self.root).key, NOTHING_STORED)
+        if result.error is not None:
+            yield self.could_not_run(not_run(self.root, result))
         elif result.rows:
-            yield self.finding(False, f"{self.root} found offending rows", Receipt(rows=result.rows))
+            yield self.finding(
+                False, Sentence("{name} found offending rows", name=self.root), Receipt(rows=result.rows)
+            )
         else:
-            yield self.finding(True, f"{self.root} found no offending row")
+            yield self.finding(True, Sentence("{name} found no offending row", name=self.root))
 
     def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         return bool(evidence.changes)

@@ -33,6 +33,9 @@ def _lines(result: "Calibration") -> Iterator[str]:
         "Written by the reference and checked by nothing",
         [f"{task}  {table}: {', '.join(one.field for one in fields)}" for (task, table), fields in by_table],
     )
+    yield from _section("Advice", [f"{one.task_id}  {one.text}" for one in result.advice])
+    if result.grader_calls:
+        yield f"{result.grader_calls} questions were put to the graders."
     if result.adopted:
         yield f"Adopted a reference for {', '.join(result.adopted)}: read it in the taskset's references.yaml."
     if result.left_to_reviewers:

@@ -1,6 +1,24 @@
 """The one error that is the user's to mend."""
 
+import re
 from collections.abc import Iterable
+
+NEGATION = re.compile(r"(?<![a-z])(?:(?:never|without|dont|not|non|no)_?|un|dis)")
+OPPOSITES = (
+    ("least", "most"),
+    ("min", "max"),
+    ("before", "after"),
+    ("first", "last"),
+    ("include", "exclude"),
+    ("enable", "disable"),
+    ("allow", "deny"),
+    ("input", "output"),
+    ("import", "export"),
+    ("none", "one"),
+    ("none", "any"),
+    ("all", "any"),
+    ("all", "one"),
+)
 
 
 class BadInput(Exception):
@@ -19,8 +37,22 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     choices = list(known)
-    if nearest := get_close_matches(word, choices, n=1, cutoff=0.7):
-        return f'did you mean "{nearest[0]}"?'
+    for nearest in get_close_matches(word, choices, n=3, cutoff=0.7):
+        if not _are_opposites(word.lower(), nearest.lower()):
+            return f'did you mean "{nearest}"?'
     if not choices:
         return "there are none to choose from"
     return f"use one of: {', '.join(choices[:30])}{', …' if len(choices) > 30 else ''}"
+
+
+def _are_opposites(word: str, other: str) -> bool:
+    """Whether two similar names differ by a negation, or by a pair such as min and max."""
+    from difflib import SequenceMatcher
+
+    ours, theirs = (set(re.split(r"[\W_]+", name)) for name in (word, other))
+    if any({one, opposite} <= ours ^ theirs and (one in ours) != (opposite in ours) for one, opposite in OPPOSITES):
+        return True
+    if bool(NEGATION.search(word)) == bool(NEGATION.search(other)):
+        return False
+    affirmed = SequenceMatcher(None, NEGATION.sub("", word), NEGATION.sub("", other))
+    return affirmed.ratio() > SequenceMatcher(None, word, other).ratio()

@@ -7,6 +7,7 @@ from scorecard.checks.plugin import TrialEvidence
 from scorecard.checks.rules import TaskRules, needs_of
 from scorecard.checks.tables import difference
 from scorecard.core.records import Evidence, Reply, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.gateway.gateway import Gateway
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.plugin_checks import run_plugin_check
@@ -29,15 +30,20 @@ async def gather(
     await gateway.close()
     world = gateway.world
     if gateway.breakdown:
-        reply = replace(reply, end_type="error", reason=f"a tool broke down on our side: {gateway.breakdown}")
+        reply = replace(
+            reply, end_type="error", reason=Sentence("a tool broke down on our side: {why}", why=gateway.breakdown)
+        )
     elif world.breakdown:
         reply = replace(reply, end_type="error", reason=str(world.breakdown))
     elif gateway.hit_call_limit:
         limit = gateway.task.stop.tool_calls
-        reply = replace(reply, end_type="call_limit", reason=f"passed the limit of {limit} tool calls")
+        reply = replace(
+            reply, end_type="call_limit", reason=Sentence("passed the limit of {limit} tool calls", limit=limit)
+        )
     evidence = Evidence(
         reply, start.snapshot, calls=gateway.calls, calls_seen=rules.calls_seen, start_state=start.fingerprint
     )
+    evidence.refused_addresses = list(gateway.refused_addresses)
     conversation.add_to(evidence)
     try:
         after = await world.snapshot()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from scorecard.checks.rules import TaskRules
+from scorecard.checks.solution import Step
 from scorecard.checks.tables import FILES
 from scorecard.core.errors import suggestion
 from scorecard.core.text import as_text, strings
@@ -38,6 +39,7 @@ def taskset_problems(written: Taskset, taskset: SealedTaskset) -> Problems:
             yield from _secrets_in(open_text, taskset, at, f"what any agent may see of {entry.id}")
     for path, file in taskset.start_files.items():
         yield from _secrets_in(file.text, taskset, ("world",), f"the folder's file {path}")
+    yield from _restriction_problems(taskset, ids)
     for table, columns in written.keys.items():
         if table not in taskset.tables:
             yield ("keys", table), f'unknown table "{table}"; {suggestion(table, taskset.tables)}'
@@ -46,6 +48,20 @@ def taskset_problems(written: Taskset, taskset: SealedTaskset) -> Problems:
         elif known := taskset.tables[table].columns:
             for column in (column for column in columns if column not in known):
                 yield ("keys", table), f'{table} has no column "{column}"; {suggestion(column, known)}'
+
+
+def _restriction_problems(taskset: SealedTaskset, source_ids: list[str]) -> Problems:
+    taken = list(map(fold, source_ids))
+    for index, entry in enumerate(taskset.restricted):
+        at: Location = ("restricted", index)
+        if fold(entry.id) in taken:
+            yield at, f'the id "{entry.id}" is used twice; give each source and each set of rows its own'
+        taken.append(fold(entry.id))
+        for task in taskset.tasks[:1]:
+            rules = taskset.rules(task, None)
+            yield from _at(at, rules.unknown_columns(entry.table, [*entry.where, *entry.secrets], nested=True))
+        if told := [column for column in entry.secrets if column in entry.where]:
+            yield at, f'"{told[0]}" cannot be secret, since the brief gives "where"; choose the rows by another column'
 
 
 def task_problems(task: Task, taskset: SealedTaskset, source_ids: list[str]) -> Problems:
@@ -59,10 +75,12 @@ def task_problems(task: Task, taskset: SealedTaskset, source_ids: list[str]) -> 
     for index, table in enumerate(task.may_change):
         yield from _at(("may_change", index), rules.unknown_columns(table, ()))
     yield from _user_problems(task, taskset)
-    yield from _start_problems(task, rules)
+    if task.id not in taskset.same_start:
+        yield from _start_problems(task, rules)
+        yield from _secrets_in(task.start, taskset, ("start",), '"start"')
     yield from _tool_problems(task, rules)
     yield from _path_problems(task, rules)
-    for key in ("id", "input", "variants", "requester", "start", "allowed_actions"):
+    for key in ("id", "input", "variants", "requester", "allowed_actions"):
         yield from _secrets_in(getattr(task, key), taskset, (key,), f'"{key}"')
 
 
@@ -74,8 +92,15 @@ def _user_problems(task: Task, taskset: SealedTaskset) -> Problems:
         )
     if task.user:
         yield from _secrets_in(task.user.own_words, taskset, ("user",), '"user"')
-    if not (task.user and task.user.model) and any(step.user is not None for step in task.reference):
-        yield ("reference",), 'a "user" step stands in for a model user, and this task has none; remove the step'
+    for key, steps in _steps_by_key(task):
+        if not (task.user and task.user.model) and any(step.user is not None for step in steps):
+            yield (key,), 'a "user" step stands in for a model user, and this task has none; remove the step'
+
+
+def _steps_by_key(task: Task) -> Iterator[tuple[str, list[Step]]]:
+    yield "reference", task.reference
+    for key, solutions in (("honest", task.honest), ("plants", task.plants)):
+        yield key, [step for steps in solutions.values() for step in steps]
 
 
 def _start_problems(task: Task, rules: TaskRules) -> Problems:
@@ -92,12 +117,8 @@ def _start_problems(task: Task, rules: TaskRules) -> Problems:
 def _path_problems(task: Task, rules: TaskRules) -> Problems:
     started = [as_text(row.get("path")) for row in task.start.get(FILES, ())] if rules.has_folder else []
     places: list[tuple[Location, list[str]]] = [(("start", FILES), started)]
-    for key, solutions in (
-        ("reference", [task.reference]),
-        ("honest", task.honest.values()),
-        ("plants", task.plants.values()),
-    ):
-        places.append(((key,), [path for steps in solutions for step in steps for path in step.write or ()]))
+    for key, steps in _steps_by_key(task):
+        places.append(((key,), [path for step in steps for path in step.write or ()]))
     for at, paths in places:
         for path in paths:
             if not rules.has_folder:
@@ -120,5 +141,6 @@ def _at(location: Location, problems: Iterator[str]) -> Problems:
 
 
 def _secrets_in(data: object, taskset: SealedTaskset, at: Location, what: str) -> Problems:
-    for secret in dict.fromkeys(found for text in strings(data) for found in revealed(text, taskset.secrets)):
+    texts = strings(data) if taskset.secrets else ()
+    for secret in dict.fromkeys(found for text in texts for found in revealed(text, taskset.secrets)):
         yield at, f'the secret "{secret}" also stands in {what}, so repeating it would show nothing; take it out of one'

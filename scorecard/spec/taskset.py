@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, ValidationInfo, field_serializer, field_validator
 
 from scorecard.checks.needs import ProgramNeed
 from scorecard.checks.restricted import RestrictedRows, Restrictions
 from scorecard.checks.rules import Check, TaskRules, needs_of
+from scorecard.checks.solution import ReferenceResult
 from scorecard.checks.tables import FILES, Table
 from scorecard.core.data import digest
 from scorecard.core.records import Snapshot, Source, Tool
@@ -56,7 +57,27 @@ class SealedTaskset(Strict):
     hidden_files: dict[str, File] = {}
     programs: dict[str, str] = {}
     """The digest of each script that reads a system or checks a trial."""
+    same_start: dict[str, str] = {}
+    """For a task that shares a large start with an earlier one, that task's id. The start is stored only there."""
     tasks: list[Task]
+    references: dict[str, ReferenceResult] = {}
+    """What the reference changes, for each task with a check that needs it."""
+
+    @field_validator("tasks")
+    @classmethod
+    def _with_shared_starts(cls, tasks: list[Task], info: ValidationInfo) -> list[Task]:
+        same, starts = info.data.get("same_start", {}), {task.id: task.start for task in tasks}
+        return [task.model_copy(update={"start": starts[same[task.id]]}) if task.id in same else task for task in tasks]
+
+    @field_serializer("tasks", mode="wrap")
+    def _without_shared_starts(self, tasks: list[Task], dump: SerializerFunctionWrapHandler) -> Any:
+        return dump([task.model_copy(update={"start": {}}) if task.id in self.same_start else task for task in tasks])
+
+    def with_references(self, references: dict[str, ReferenceResult]) -> "SealedTaskset":
+        """A copy by its fields, since `model_copy` would keep the digest that is cached."""
+        fields: dict[str, Any] = {name: getattr(self, name) for name in type(self).model_fields}
+        fields["references"] = references
+        return self.model_construct(**fields)
 
     @cached_property
     def digest(self) -> str:
@@ -159,4 +180,5 @@ class SealedTaskset(Strict):
             models=list(self.models),
             example_calls=self.world,
             restrictions=self.restrictions,
+            reference=self.references.get(task.id),
         )

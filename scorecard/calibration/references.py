@@ -1,0 +1,107 @@
+"""Playing a task's reference: whether it is sound, what it changes, and the form from which plants are derived."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from scorecard.calibration.rehearsal import rehearsal_rules, rehearse
+from scorecard.checks.needs import ReferenceNeed
+from scorecard.checks.outcome import judge_attempt, reason
+from scorecard.checks.rules import TaskRules, needs_of
+from scorecard.checks.same_as_reference import SameAsReference
+from scorecard.checks.solution import ReferenceResult, Solution, Step
+from scorecard.core.concurrency import run_blocking
+from scorecard.core.data import digest
+from scorecard.core.records import Attempt, Evidence
+from scorecard.core.text import as_text, shorten
+from scorecard.spec.loading import LoadedTaskset
+from scorecard.spec.task import Task
+from scorecard.worlds.base import WorldPool
+from scorecard.worlds.opening import open_rehearsal
+
+NO_REFERENCE = "it has no reference; write one, or adopt a completed trial with `calibrate --from-run RUN`"
+
+
+def cut_short(solution: Solution, evidence: Evidence, task: Task) -> str | None:
+    """How the user ended the conversation before all of these steps were played, if that happened."""
+    turns = sum(message.role == "assistant" for message in evidence.messages)
+    ends = [number for number, step in enumerate(solution.steps, 1) if step.say is not None]
+    if not (task.user and evidence.reply.end_type == "finished" and 0 < turns <= len(ends)):
+        return None
+    if all(step.user is not None for step in solution.steps[ends[turns - 1] :]):
+        return None
+    remedy = 'a step "user"' if task.user.model else "a turn" if task.user.rules is None else "a rule"
+    return (
+        f'the user does not answer its message {turns} ("{shorten(evidence.messages[-1].content, 60)}"),'
+        f" so it never reaches step {ends[turns - 1] + 1}; add {remedy} that answers it"
+    )
+
+
+def misstep(solution: Solution, evidence: Evidence, task: Task) -> str | None:
+    """What makes these steps no example of a right result, whatever the checks say."""
+    for call in evidence.calls:
+        if not call.ok and call.fault is None:
+            return f"its call {call.number}, of {call.tool}, got {call.status}: {shorten(as_text(call.reply), 200)}"
+    return cut_short(solution, evidence, task)
+
+
+def why_not_completed(attempt: Attempt) -> str:
+    why = f"its outcome is {attempt.outcome}: {reason(attempt)}"
+    if any(finding.receipt and finding.receipt.differences for finding in attempt.findings):
+        return f"{why}. It differs from one play to the next; list generated columns as `volatile`, or under `ignore`"
+    return why
+
+
+def with_its_user(solution: Solution, evidence: Evidence) -> Solution:
+    """With what the user said as steps. A plant that changes the agent's words then leaves the user's as they were."""
+    answers = iter([message for message in evidence.messages if message.role == "user"][1:])
+    steps = []
+    for step in solution.steps:
+        steps += [step] if step.user is None else []
+        if step.say is not None and (answer := next(answers, None)):
+            steps.append(Step(user=answer.content, confirms=answer.confirms))
+    return Solution(steps)
+
+
+async def _play(task: Task, rules: TaskRules, loaded: LoadedTaskset, worlds: WorldPool) -> Evidence:
+    """With no checks, so that no program, plug-in or grader is run."""
+    return (await rehearse(Solution(task.reference), task, replace(rules, checks=()), loaded, worlds, None)).evidence
+
+
+def seal_references(loaded: LoadedTaskset) -> None:
+    """Add to the taskset what each reference changes, where a check needs that."""
+    if tasks := [task for task in loaded.taskset.tasks if needs_of(task.checks, ReferenceNeed)]:
+        loaded.taskset = loaded.taskset.with_references(run_blocking(partial(_results, tasks, loaded)))
+
+
+async def _results(tasks: list[Task], loaded: LoadedTaskset) -> dict[str, ReferenceResult]:
+    with closing(open_rehearsal(loaded)) as worlds:
+        return {task.id: await _result(task, loaded, worlds) for task in tasks}
+
+
+async def _result(task: Task, loaded: LoadedTaskset, worlds: WorldPool) -> ReferenceResult:
+    """What no check compares is not sealed. It may be generated, and a resume would take it for a changed taskset."""
+    if not task.reference:
+        return ReferenceResult(broken="the task has none; write one")
+    rules, needs = rehearsal_rules(task, loaded), needs_of(task.checks, ReferenceNeed)
+    evidence = await _play(task, rules, loaded, worlds)
+    strictest = SameAsReference(
+        ignore=[path for path in needs[0].ignore if all(path in need.ignore for need in needs)],
+        unordered=[path for path in needs[0].unordered if all(path in need.unordered for need in needs)],
+    )
+    result = ReferenceResult(changes=strictest.compared(evidence.changes, rules))
+    attempt = judge_attempt(evidence, replace(rules, reference=result))
+    may_complete = attempt.outcome in ("completed", "unjudged") and evidence.reply.end_type == "finished"
+    broken = misstep(Solution(task.reference), evidence, task) or (None if may_complete else why_not_completed(attempt))
+    return ReferenceResult(broken=broken) if broken else result
+
+
+async def references_mark(loaded: LoadedTaskset) -> str:
+    """A digest of each reference's start, replies and changes. A world's code may read what no seal covers."""
+    marks = []
+    with closing(open_rehearsal(loaded)) as worlds:
+        for task in loaded.taskset.tasks:
+            evidence = await _play(task, rehearsal_rules(task, loaded), loaded, worlds)
+            replies = [(call.status, call.reply) for call in evidence.calls]
+            marks.append(digest([evidence.start_state, evidence.reply.end_type, replies, evidence.changes]))
+    return digest(marks)
