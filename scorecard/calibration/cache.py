@@ -27,7 +27,7 @@ def cache_file(loaded: LoadedTaskset) -> Path | None:
     plugins = needs_of(taskset.checks, FunctionNeed)
     if graders is None or taskset.checkers or plugins:
         return None
-    replies = run_blocking(partial(references_mark, loaded)) if getattr(taskset.world, "runs_users_code", False) else ""
+    replies = run_blocking(partial(references_mark, loaded)) if taskset.world.runs_users_code else ""
     digest = sha256(f"{taskset.digest} {taskset.today or date.today()} {graders} {replies}".encode())
     for module in sorted(PACKAGE.rglob("*.py")):
         digest.update(module.read_bytes())

@@ -76,7 +76,7 @@ def task_problems(task: Task, taskset: SealedTaskset, source_ids: list[str]) -> 
         yield from _at(("may_change", index), rules.unknown_columns(table, ()))
     yield from _user_problems(task, taskset)
     if task.id not in taskset.same_start:
-        yield from _start_problems(task, rules)
+        yield from _start_problems(task, taskset, rules)
         yield from _secrets_in(task.start, taskset, ("start",), '"start"')
     yield from _tool_problems(task, rules)
     yield from _path_problems(task, rules)
@@ -103,15 +103,12 @@ def _steps_by_key(task: Task) -> Iterator[tuple[str, list[Step]]]:
         yield key, [step for steps in solutions.values() for step in steps]
 
 
-def _start_problems(task: Task, rules: TaskRules) -> Problems:
+def _start_problems(task: Task, taskset: SealedTaskset, rules: TaskRules) -> Problems:
     for table, rows in task.start.items():
         yield from _at(("start", table), rules.unknown_columns(table, ()))
         for index, row in enumerate(rows if table in rules.tables else ()):
             yield from _at(("start", table, index), rules.unknown_columns(table, row))
-        ids = [str(row["id"]) for row in rows if "id" in row]
-        usable = {int(name) for name in ids if name.isdecimal() and len(name) < 10}
-        if ids and rules.tools is not None and len(usable) < len(rows):
-            yield ("start", table), f"give every start row of {table} a whole number of its own as id, or give none"
+        yield from _at(("start", table), taskset.world.start_problems(table, rows))
 
 
 def _path_problems(task: Task, rules: TaskRules) -> Problems:
