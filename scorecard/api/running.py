@@ -6,11 +6,10 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
@@ -22,33 +21,28 @@ from scorecard.agents.in_process import CALLERS_LOOP
 from scorecard.api.loading import load_for_running
 from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.checks.outcome import JUDGE_VERSION
-from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import StrPath
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Scorecard
+from scorecard.runner.execution import Execution
 from scorecard.runner.job import Job
-from scorecard.runner.loop import Interrupted, Scheduler
-from scorecard.runner.placement import check_reachable, open_executor
-from scorecard.runner.preparing import check_plan, hopeless_clauses, limits_of, prepare_job
-from scorecard.runner.progress import progress_bar
-from scorecard.runner.recovery import recover_interrupted
-from scorecard.runner.sealing import check_unchanged, sealed_configs
-from scorecard.runner.stopping import Budget, IncidentWatch, check_permission
+from scorecard.runner.loop import Interrupted
+from scorecard.runner.placement import check_reachable
+from scorecard.runner.preparing import check_jobs, check_plan, hopeless_clauses, limits_of, prepare_job
+from scorecard.runner.sealing import sealed_configs
 from scorecard.scoring.run_score import score_run
 from scorecard.spec.taskset_file import Taskset
 from scorecard.spec.validation import load_contract
-from scorecard.store.entries import Finished, Resumed, event_entry
+from scorecard.store.entries import Finished, event_entry
 from scorecard.store.ledger import Ledger, open_ledger
 from scorecard.store.opening import find_run
-from scorecard.store.recorder import Recorder
 from scorecard.store.seal import Schedule, Seal, SealedWork, seal_entry
 from scorecard.store.stored_run import StoredRun
 from scorecard.worlds.opening import open_lanes, reserving
 
 RUN_NAME = re.compile(r"\w[\w .+@=,-]{0,99}")
 DEFAULT_JOBS = 4
-MAX_JOBS = 5000
 
 log = logging.getLogger(__name__)
 _stop: ContextVar[Future[None] | None] = ContextVar("stop", default=None)
@@ -97,7 +91,7 @@ def run(
         earlier = find_run(store, name) if resume else None
         limits = limits_of(loaded.taskset, repeats, time_limit, fail, earlier.seal.limits if earlier else None)
         started = earlier.seal.started if earlier else datetime.now().astimezone()
-        job = prepare_job(loaded, configurations, limits, started.date(), contract_file, store.database, lanes)
+        job = prepare_job(loaded, configurations, limits, started.date(), contract_file, ledger, lanes)
         job = replace(job, listen=listen, cluster=cluster)
         check_reachable(job)
         if not earlier:
@@ -107,19 +101,15 @@ def run(
         name = earlier.name if earlier else name or _free_name(store, loaded.taskset.name)
         with store.database.exclusive(f"run {name}") as held:
             if not held:
-                raise BadInput(f'run "{name}" is under way in another process; wait for that one to end')
+                raise BadInput(
+                    f'run "{name}" is under way in another process, or in this one; wait for that one to end'
+                )
             with reserving(loaded, lanes, store.database.exclusive):
-                stored = (
-                    _reopen(earlier, job, terms, seed, by) if earlier else _seal(name, started, job, terms, seed, store)
-                )
-                _execute(
-                    stored,
-                    job,
-                    jobs,
-                    Budget(max_cost),
-                    contract_file.absolute().parent if contract_file else Path.cwd(),
-                    progress,
-                )
+                stored = earlier or _seal(name, started, job, terms, seed, store)
+                execution = Execution(stored, job, contract_file.absolute().parent if contract_file else Path.cwd())
+                if earlier:
+                    execution.resume(terms, seed, by)
+                execution.work(jobs, max_cost, _stop.get(), progress=progress)
                 return _finish(stored, config)
 
 
@@ -152,8 +142,7 @@ async def run_async(
 def _check_options(name: str | None, jobs: int, max_cost: float | None, by: str | None, resume: bool) -> None:
     if name is not None and (not RUN_NAME.fullmatch(name) or name != name.strip()):
         raise BadInput(f'"{name}" cannot name a run; use up to 100 letters, digits, spaces, dots and dashes')
-    if not 1 <= jobs <= MAX_JOBS:
-        raise BadInput(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+    check_jobs(jobs)
     if max_cost is not None and not max_cost > 0:
         raise BadInput(f"--max-cost must be above 0, not {max_cost}")
     if by is not None and not (resume and by.strip()):
@@ -200,14 +189,6 @@ def _seal(name: str, started: datetime, job: Job, contract: Contract, seed: int 
     return StoredRun(store.append(name, entry, taskset=taskset.name), store)
 
 
-def _reopen(stored: StoredRun, job: Job, contract: Contract, seed: int | None, by: str | None) -> StoredRun:
-    stored.chain.refresh()
-    check_unchanged(stored, job, contract, seed)
-    check_permission(stored, by)
-    stored.chain.append(event_entry("resume", Resumed(by=by)))
-    return stored
-
-
 def _finish(stored: StoredRun, config: str | None) -> Scorecard:
     scorecard = score_run(stored, config=config)
     verdicts = {name: card.verdict for name, card in scorecard.configs.items()}
@@ -215,35 +196,3 @@ def _finish(stored: StoredRun, config: str | None) -> Scorecard:
     if scorecard.run:
         scorecard.run.digest = stored.chain.head
     return scorecard
-
-
-def _execute(stored: StoredRun, job: Job, jobs: int, budget: Budget, contract_folder: Path, progress: bool) -> None:
-    if exposed := [name for name, config in job.configurations.items() if config.agent.sandboxed is False]:
-        log.warning(f"not sandboxed, so the answer key may be within reach of: {', '.join(exposed)}")
-    recorder = Recorder(stored.chain)
-    watch = IncidentWatch(stored, contract_folder, recorder)
-    if job.access.lanes:
-        job = run_blocking(partial(recover_interrupted, stored, job, recorder, watch))
-    is_open = bytearray()
-    for trial in stored.logs():
-        is_open.append(trial.is_open)
-        for record in trial.records:
-            budget.see(record)
-    slots = (slot for slot in stored.schedule.slots() if is_open[slot.position - 1])
-    to_resume = f'what had ended is kept; to go on, run the same command with --name "{stored.name}" --resume'
-    one_by_one = budget.limit is not None or watch.policy is not None
-    try:
-        with (
-            closing(open_executor(job, jobs, sum(is_open), recorder, one_by_one=one_by_one)) as executor,
-            progress_bar(len(is_open), is_open.count(0), shown=progress) as advance,
-        ):
-            scheduler = Scheduler(executor, recorder, watch, budget, advance)
-            run_blocking(partial(scheduler.work_through, slots, _stop.get() or Future()))
-    except BadInput as error:
-        raise BadInput(*error.problems, f"the run stopped: {to_resume}") from None
-    if scheduler.interrupted:
-        raise Interrupted(f"interrupted: {to_resume}")
-    if budget.used_up:
-        log.warning(f"--max-cost was reached at {budget.spent:g}; trials that were not started stay unjudged")
-    elif budget.limit is not None and not budget.priced:
-        log.warning("--max-cost had no effect, since no trial reported a cost")

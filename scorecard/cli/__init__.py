@@ -1,20 +1,58 @@
 """The `scorecard` command. Its modules only parse and print, and import the rest when a command runs."""
 
+import gc
+import signal
 import sys
 from importlib import import_module
 
 from scorecard.cli.commands import COMMANDS, SINGLE_JOB
+from scorecard.cli.streams import lost_output, take_over_streams
 from scorecard.core.errors import BadInput
+from scorecard.core.signals import on_stop_signals
+
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main() -> None:
-    asked = tuple(name for name in COMMANDS if [name] == sys.argv[1:2])
+    output = take_over_streams()
+    # Imports and trials make many objects and few cycles. At the default of 700, collecting takes a tenth of the time.
+    gc.set_threshold(50_000)
     try:
-        if asked and asked[0] in SINGLE_JOB:
-            sys.exit(import_module(f"scorecard.cli.single_job.{asked[0]}").main(sys.argv[2:]))
-        from scorecard.cli.app import build
-
-        build(asked or COMMANDS)()
+        code = _exit_code(tuple(name for name in COMMANDS if [name] == sys.argv[1:2]))
     except BadInput as error:
         print(error, file=sys.stderr)
-        sys.exit(2)
+        code = BAD_INPUT
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "interrupted", file=sys.stderr)
+        code = INTERRUPTED
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if (problem := lost_output(output)) and code != INTERRUPTED:
+        print(problem, file=sys.stderr)
+        code = BAD_INPUT
+    gc.freeze()
+    sys.exit(code)
+
+
+def _exit_code(asked: tuple[str, ...]) -> int | str | None:
+    interrupted = False
+
+    def interrupt(_: int) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    try:
+        if asked and asked[0] in SINGLE_JOB:
+            return int(import_module(f"scorecard.cli.single_job.{asked[0]}").main(sys.argv[2:]))
+        with on_stop_signals(interrupt):
+            from scorecard.cli.app import build
+
+            build(asked or COMMANDS)()
+    except SystemExit as ending:
+        return ending.code
+    except (Exception, BaseExceptionGroup):
+        # An import, or a library written in C, may turn the interruption into an error of its own.
+        if interrupted:
+            raise KeyboardInterrupt from None
+        raise
+    return 0

@@ -8,8 +8,9 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from scorecard.cli.commands import COMMANDS, SINGLE_JOB
+from scorecard.cli.commands import COMMANDS, JOBS, MODULES, SINGLE_JOB
 from scorecard.reporting.plain import printable
 
 
@@ -36,7 +37,11 @@ def _with_verbose(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def logged(*, verbose: bool, **options: Any) -> None:
         _log_to_stderr(logging.INFO if verbose else logging.WARNING)
-        command(**options)
+        try:
+            command(**options)
+        except KeyboardInterrupt as interruption:
+            typer.echo(str(interruption) or "interrupted", err=True)
+            raise
 
     annotation = Annotated[bool, typer.Option("--verbose", "-v", help="Log each step to standard error.")]
     flag = inspect.Parameter("verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
@@ -62,8 +67,20 @@ def _log_to_stderr(level: int) -> None:
     logger.propagate = False
 
 
+class _CommandsByJob(TyperGroup):
+    """Lists the commands under the job that they do."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                helps = {name: self.commands[name].get_short_help_str(200) for name in names if name in self.commands}
+                formatter.write_dl([(name.ljust(width), text) for name, text in helps.items()])
+
+
 def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=_CommandsByJob,
         add_completion=False,
         context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
@@ -72,7 +89,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        module = import_module(f"scorecard.cli.{name}")
+        module = import_module(f"scorecard.cli.{MODULES.get(name, name)}")
         if hasattr(module, "group"):
             app.add_typer(module.group, name=name)
         else:

@@ -2,9 +2,6 @@
 
 import asyncio
 import math
-import signal
-import threading
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -13,37 +10,12 @@ import anyio.from_thread
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
+from scorecard.core.signals import on_stop_signals
+
 Value = TypeVar("Value")
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-ECHO_SECONDS = 1
-"""`timeout` signals a process and then its group, and a closed terminal hangs up twice. Each is one request."""
 HEARTBEAT = "scorecard-heartbeat"
 """The name of a thread that only keeps a connection alive, and so is no reason not to fork."""
-
-
-@contextmanager
-def on_stop_signals(handle: Callable[[int], object]) -> Iterator[None]:
-    """Call `handle` at each Ctrl-C, SIGTERM or SIGHUP, with the number of such requests so far.
-
-    Only the main thread can take signals. SIGHUP stays ignored under `nohup`.
-    """
-    requests, last = 0, -math.inf
-
-    def receive(*_: object) -> None:
-        nonlocal requests, last
-        if (now := time.monotonic()) - last >= ECHO_SECONDS:
-            requests, last = requests + 1, now
-            handle(requests)
-
-    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
-    wanted = [number for number in numbers if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)]
-    earlier = {number: signal.signal(number, receive) for number in wanted}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler or signal.SIG_DFL)
 
 
 def run_blocking(function: Callable[[], Awaitable[Value]]) -> Value:

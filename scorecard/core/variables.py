@@ -10,17 +10,27 @@ from scorecard.core.text import strings
 
 SHELL = ["sh", "-c"]
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-CREDENTIAL_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|PWD_|_PASS|CREDENTIAL|AUTH|COOKIE|_PAT$", re.IGNORECASE)
+NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# A whole part of a name. Some are run together with the word before them, as in PGPASSWORD and APIKEY.
+CREDENTIAL_PART = re.compile(
+    r"(?!(?:MON|DON|TUR|HOC|JOC|HOT|WHIS|TURN)KEYS?$)[A-Z]*(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?"
+    r"|(?:DB|PG|SSH|SMTP)?(?:PASS|PWD)|O?AUTH|AUTHORIZATION|BEARER|COOKIES?|CREDS|PASSCODE|PAT"
+)
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 URL_PARAMETER = re.compile(r"[?&]([\w.-]+)=([^&#\s]+)")
+
+
+def names_a_credential(name: str) -> bool:
+    """As GITHUB_TOKEN and x-api-key do, and GIT_AUTHOR_EMAIL and the shell's PWD do not."""
+    return name != "PWD" and any(CREDENTIAL_PART.fullmatch(part.upper()) for part in NAME_PART.findall(name))
 
 
 def keys_in(values: Mapping[str, str]) -> list[str]:
     """Those whose names say that they are credentials, and the passwords and keys inside URLs."""
     urls = [value for value in values.values() if "://" in value]
     inside = [password for url in urls for password in URL_PASSWORD.findall(url)]
-    inside += [value for url in urls for name, value in URL_PARAMETER.findall(url) if CREDENTIAL_NAME.search(name)]
-    return [*(value for name, value in values.items() if CREDENTIAL_NAME.search(name)), *inside, *map(unquote, inside)]
+    inside += [value for url in urls for name, value in URL_PARAMETER.findall(url) if names_a_credential(name)]
+    return [*(value for name, value in values.items() if names_a_credential(name)), *inside, *map(unquote, inside)]
 
 
 def variables_in(data: object) -> list[str]:

@@ -25,7 +25,7 @@ from scorecard.runner.credentials import Scrubber
 from scorecard.runner.executors import Executor
 from scorecard.runner.job import Job
 from scorecard.runner.preparing import agent_keys
-from scorecard.runner.trial import AttemptResult, TrialRunner
+from scorecard.runner.trial import AttemptResult, Settle, TrialRunner
 from scorecard.store.chain import NewEntry
 from scorecard.store.recorder import Recorder
 from scorecard.store.seal import Slot
@@ -138,13 +138,14 @@ class Cluster(Executor):
                 self.recorder.commit(*(NewEntry(*entry) for entry in message[1]))
                 dask.Event(message[0], self.client).set()
 
-    async def run(self, slots: list[Slot]) -> list[AttemptResult]:
-        return await asyncio.wrap_future(self._submit(slots))
+    async def run(self, slots: list[Slot], settle: Settle) -> None:
+        await settle(await asyncio.wrap_future(self._submit(slots)))
 
     def _submit(self, slots: list[Slot]) -> Future[list[AttemptResult]]:
         result: Future[list[AttemptResult]] = Future()
+        result.set_running_or_notify_cancel()
 
-        def settle(remote: Any) -> None:
+        def hand_over(remote: Any) -> None:
             self.pending.discard(remote)
             try:
                 result.set_result(cast(list[AttemptResult], remote.result()))
@@ -156,16 +157,22 @@ class Cluster(Executor):
         except Exception as error:
             raise BrokenExecutor(repr(error)) from None
         self.pending.add(remote)
-        remote.add_done_callback(settle)
+        remote.add_done_callback(hand_over)
         return result
 
     def interrupt(self) -> None:
         """A trial that no worker is left to run is given up."""
-        with suppress(Exception):
-            self.client.run(_interrupt, self.name, wait=True, on_error="ignore")
-        giving_up = threading.Timer(WIND_DOWN_SECONDS, lambda: self.client.cancel(list(self.pending)))
-        giving_up.daemon = True
-        giving_up.start()
+
+        def tell_workers() -> None:
+            with suppress(Exception):
+                self.client.run(_interrupt, self.name, wait=True, on_error="ignore")
+
+        def give_up() -> None:
+            if not self.closed.wait(WIND_DOWN_SECONDS):
+                self.client.cancel(list(self.pending))
+
+        for step in (tell_workers, give_up):
+            threading.Thread(target=step, daemon=True).start()
 
     def close(self) -> None:
         self.closed.set()

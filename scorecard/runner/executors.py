@@ -1,4 +1,4 @@
-"""Where trials run. Each executor takes batches of slots, and gives their results."""
+"""Where trials run. Each executor takes batches of slots, and has their results settled."""
 
 import asyncio
 import multiprocessing
@@ -12,8 +12,9 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 
 import anyio
 
+from scorecard.core.signals import STOP_SIGNALS
 from scorecard.runner.job import Job
-from scorecard.runner.trial import AttemptResult, TrialRunner
+from scorecard.runner.trial import AttemptResult, Settle, TrialRunner
 from scorecard.store.chain import Journal
 from scorecard.store.seal import Slot
 
@@ -32,7 +33,7 @@ class Executor(ABC):
         return nullcontext()
 
     @abstractmethod
-    async def run(self, slots: list[Slot]) -> list[AttemptResult]: ...
+    async def run(self, slots: list[Slot], settle: Settle) -> None: ...
 
     def interrupt(self) -> None:  # noqa: B027
         """End the trials under way, so that `run` soon returns."""
@@ -51,8 +52,9 @@ class InProcess(Executor):
     def running(self) -> AbstractAsyncContextManager[None]:
         return self.runner.running()
 
-    async def run(self, slots: list[Slot]) -> list[AttemptResult]:
-        return [await self.runner.run(slot) for slot in slots]
+    async def run(self, slots: list[Slot], settle: Settle) -> None:
+        for slot in slots:
+            await self.runner.run(slot, settle)
 
     def interrupt(self) -> None:
         self.runner.interrupt()
@@ -69,11 +71,17 @@ class Processes(Executor):
     def __init__(self, job: Job, jobs: int) -> None:
         self.width = 2 * jobs
         self.runner = TrialRunner(job)
-        self.pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _become_worker, (self.runner,))
-        self.pool.submit(int).result()
+        self.pool = ProcessPoolExecutor(
+            jobs, multiprocessing.get_context("fork"), _become_worker, (self.runner, os.getpid())
+        )
+        try:
+            self.pool.submit(int).result()
+        except BaseException:
+            self.close()
+            raise
 
-    async def run(self, slots: list[Slot]) -> list[AttemptResult]:
-        return await asyncio.wrap_future(self.pool.submit(_run_batch, slots))
+    async def run(self, slots: list[Slot], settle: Settle) -> None:
+        await settle(await asyncio.wrap_future(self.pool.submit(_run_batch, slots)))
 
     def close(self) -> None:
         self.pool.shutdown(cancel_futures=True)
@@ -83,15 +91,17 @@ class Processes(Executor):
 _runners: list[TrialRunner] = []
 
 
-def _become_worker(runner: TrialRunner) -> None:
-    def end_with(parent: int) -> None:
+def _become_worker(runner: TrialRunner, parent: int) -> None:
+    def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=end_with, args=(os.getppid(),), daemon=True).start()
+    # A signal to the run's process group is the run's to act on. The pool may still terminate a worker.
+    os.setsid()
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    threading.Thread(target=end_with_parent, daemon=True).start()
     _runners.append(runner)
 
 

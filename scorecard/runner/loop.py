@@ -1,80 +1,103 @@
-"""Works through the open trials of a schedule, and commits each as it ends."""
+"""Keeps an executor busy with slots, until they run out or the work is interrupted."""
 
 import asyncio
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from itertools import islice
 
 import anyio
-from anyio.abc import TaskStatus
 
 from scorecard.core.concurrency import background_tasks
 from scorecard.core.errors import BadInput
+from scorecard.core.signals import on_stop_signals
 from scorecard.runner.executors import Executor
-from scorecard.runner.stopping import Budget, IncidentWatch
-from scorecard.runner.trial import AttemptResult
-from scorecard.store.recorder import Recorder
+from scorecard.runner.trial import Settle
 from scorecard.store.seal import Slot
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PATIENCE_SECONDS = 3
+
+log = logging.getLogger(__name__)
 
 
 class Interrupted(KeyboardInterrupt):
-    """The run was stopped by Ctrl-C or SIGTERM, and all that had ended is in the ledger."""
+    """The work was stopped by Ctrl-C, SIGTERM or SIGHUP, and all that had ended was settled."""
 
 
 class Scheduler:
-    """Keeps an executor busy until the slots run out, the budget is spent or the run is interrupted."""
+    """Hands slots to an executor. An interruption ends the agents, and then waits for the evidence to be settled."""
 
-    def __init__(
-        self,
-        executor: Executor,
-        recorder: Recorder,
-        watch: IncidentWatch,
-        budget: Budget,
-        advance: Callable[[AttemptResult], None],
-    ) -> None:
-        self.executor, self.recorder, self.watch, self.budget, self.advance = executor, recorder, watch, budget, advance
+    def __init__(self, executor: Executor, settle: Settle) -> None:
+        self.executor, self.settle = executor, settle
         self.interrupted, self._working = False, executor.width
         self.failure: Exception | None = None
+        self._optional: set[anyio.CancelScope] = set()
 
-    async def work_through(self, slots: Iterable[Slot], stop: Future[None]) -> None:
-        """Another thread may complete `stop`. That, a signal and being cancelled all interrupt the run alike."""
-        waiting = (slot for slot in slots if slot.config not in self.watch.halted)
-        async with background_tasks() as tasks:
-            tasks.start_soon(self._interrupt_when, stop)
-            if threading.current_thread() is threading.main_thread():
-                await tasks.start(self._interrupt_on_signals)
-            with anyio.CancelScope(shield=True):
-                async with self.executor.running(), anyio.create_task_group() as workers:
-                    for _ in range(self.executor.width):
-                        workers.start_soon(self._work, waiting)
+    async def work_through(
+        self,
+        slots: Iterator[Slot],
+        stop: Future[None] | None = None,
+        first: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """Another thread may complete `stop`. That, a signal and being cancelled all interrupt the work alike.
+
+        `first` is awaited before any trial starts.
+        """
+        loop, waiting = asyncio.get_running_loop(), anyio.CancelScope(shield=True)
+
+        def on_signal(requests: int) -> None:
+            """A second one gives up on the evidence, which a resume then treats as it does after a kill."""
+            self.interrupted = True
+            loop.call_soon_threadsafe(self.interrupt if requests == 1 else waiting.cancel)
+            loop.call_soon_threadsafe(loop.call_later, PATIENCE_SECONDS, self._say_why_it_takes_time)
+
+        with on_stop_signals(on_signal):
+            async with background_tasks() as tasks:
+                tasks.start_soon(self._interrupt_when, stop or Future())
+                with waiting:
+                    if first:
+                        with self.interruptible():
+                            await first()
+                    async with self.executor.running(), anyio.create_task_group() as workers:
+                        for _ in range(self.executor.width):
+                            workers.start_soon(self._work, slots)
         if isinstance(self.failure, BrokenExecutor):
-            raise BadInput(f"the workers were lost ({self.failure})")
-        if self.failure:
+            if not self.interrupted:
+                raise BadInput(f"the workers were lost ({self.failure})")
+        elif self.failure:
             raise self.failure
 
     def interrupt(self) -> None:
         """It only winds the trials down, so it can never land between a trial's end and its commit."""
         self.interrupted = True
-        self.executor.interrupt()
+        self._wind_down()
 
-    async def _work(self, waiting: Iterator[Slot]) -> None:
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """For work that a resume can make up for, such as grading. An interruption does not wait for it."""
+        with anyio.CancelScope() as scope:
+            if self.interrupted:
+                scope.cancel()
+            self._optional.add(scope)
+            try:
+                yield
+            finally:
+                self._optional.remove(scope)
+
+    def _wind_down(self) -> None:
+        self.executor.interrupt()
+        for scope in self._optional:
+            scope.cancel()
+
+    async def _work(self, slots: Iterator[Slot]) -> None:
         try:
-            while not (self.interrupted or self.budget.used_up) and (
-                batch := list(islice(waiting, self.executor.batch))
-            ):
-                results = await self.executor.run(batch)
-                await self.recorder(*(entry for result in results for entry in result.entries))
-                for result in results:
-                    self.budget.see(result.record)
-                    await self.watch.see(result)
-                    self.advance(result)
+            while not (self.interrupted or self.failure) and (batch := list(islice(slots, self.executor.batch))):
+                await self.executor.run(batch, self.settle)
         except Exception as error:
-            self.failure = self.failure or error
-            self.interrupt()
+            if self.failure is None:
+                self.failure = error
+                self._wind_down()
         finally:
             self._working -= 1
 
@@ -85,13 +108,6 @@ class Scheduler:
             if self._working:
                 self.interrupt()
 
-    async def _interrupt_on_signals(self, task_status: TaskStatus[None]) -> None:
-        earlier = {number: signal.getsignal(number) for number in SIGNALS}
-        try:
-            with anyio.open_signal_receiver(*SIGNALS) as signals:
-                task_status.started()
-                async for _ in signals:
-                    self.interrupt()
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
+    def _say_why_it_takes_time(self) -> None:
+        if self._working:
+            log.warning("the evidence of the last trials is still being gathered; interrupt again to leave it")

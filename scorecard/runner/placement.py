@@ -1,16 +1,28 @@
 """Chooses where a job's trials run."""
 
+import logging
 import os
+import resource
 import threading
+from contextlib import suppress
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
+from scorecard.core.concurrency import HEARTBEAT
 from scorecard.core.errors import BadInput
 from scorecard.runner.executors import BATCH, Executor, InProcess, Processes
 from scorecard.runner.job import Job
-from scorecard.store.recorder import Recorder
+
+if TYPE_CHECKING:
+    from scorecard.store.recorder import Recorder
 
 # Below this, starting worker processes costs more than it saves.
 TRIALS_FOR_PROCESSES = 500
+OWN_FILES = 48
+FILES_A_TRIAL = 8
+"""An agent's three pipes and its process, and two calls at once, each with a connection on both sides."""
+
+log = logging.getLogger(__name__)
 
 
 def check_reachable(job: Job) -> None:
@@ -27,14 +39,33 @@ def check_reachable(job: Job) -> None:
         listen_on(job.listen)[0].close()
 
 
-def open_executor(job: Job, jobs: int, trials: int, recorder: Recorder, *, one_by_one: bool) -> Executor:
+def open_executor(job: Job, jobs: int, trials: int, recorder: "Recorder", *, one_by_one: bool) -> Executor:
     """`one_by_one` is for a run that may have to stop after any trial."""
     if job.cluster:
         from scorecard.runner.cluster import Cluster
 
         return Cluster(job, jobs, recorder, batch=BATCH if job.instant and not one_by_one else 1)
     if not job.instant:
-        return InProcess(job, jobs, recorder)
-    if trials >= TRIALS_FOR_PROCESSES and not one_by_one and threading.active_count() == 1:
+        return InProcess(job, affordable_jobs(min(jobs, trials or 1)), recorder)
+    alone = sum(thread.name != HEARTBEAT for thread in threading.enumerate()) == 1
+    if trials >= TRIALS_FOR_PROCESSES and not one_by_one and alone:
         return Processes(job, min(jobs, os.cpu_count() or 1))
     return InProcess(job, 1, None)
+
+
+def affordable_jobs(jobs: int) -> int:
+    """Raise the limit on open files to what this many trials need. If it cannot go so far, fewer run at once."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    own = OWN_FILES + len(os.listdir("/dev/fd"))  # noqa: PTH208
+    ample = own + 4 * FILES_A_TRIAL * jobs
+    if soft == resource.RLIM_INFINITY or soft >= ample:
+        return jobs
+    with suppress(ValueError, OSError):
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (ample if hard == resource.RLIM_INFINITY else min(ample, hard), hard)
+        )
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if (most := max(1, (limit - own) // FILES_A_TRIAL)) < jobs:
+        remedy = f"for {jobs}, raise it with `ulimit -n {own + FILES_A_TRIAL * jobs}`"
+        log.warning(f"--jobs is lowered to {most}, since this process may open only {limit} files; {remedy}")
+    return min(jobs, most)

@@ -12,18 +12,23 @@ from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.validation import validate
 from scorecard.core.variables import keys_in, variables_in
 from scorecard.gate.contract import Contract
-from scorecard.llm.client import ModelEndpoint
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.hiding import answer_key
 from scorecard.runner.job import Job
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import MAX_SECONDS, Fault
 from scorecard.spec.taskset import SealedTaskset
-from scorecard.store.database import Database
+from scorecard.store.location import ledger_files, ledger_location
 from scorecard.store.seal import Limits
 from scorecard.worlds.base import Access, Lane
 
 MAX_TRIALS = 5_000_000
+MAX_JOBS = 5000
+
+
+def check_jobs(jobs: int) -> None:
+    if not 1 <= jobs <= MAX_JOBS:
+        raise BadInput(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
 
 
 def limits_of(
@@ -45,7 +50,7 @@ def _fault(text: str, taskset: SealedTaskset) -> Fault:
     """TOOL[:KIND[:CALL]]"""
     written = {"kind": "error", "call": "every"} | dict(zip(("tool", "kind", "call"), text.split(":", 2), strict=False))
     fault = validate(Fault, written, lambda _: f"--fail {text}")
-    for problem in taskset.rules(taskset.tasks[0], None).unknown_arguments(fault.tool):
+    for problem in fault.problems(taskset.rules(taskset.tasks[0], None)):
         raise BadInput(f"--fail {text}: {problem}")
     return fault
 
@@ -78,16 +83,17 @@ def prepare_job(
     limits: Limits,
     today: date,
     contract: Path | None,
-    database: Database,
+    ledger: str | Path | None,
     lanes: Sequence[Lane],
 ) -> Job:
+    location = ledger_location(ledger)
     keys = [
         *keys_in(os.environ),
-        str(database.url.password or ""),
+        *keys_in({"ledger": str(location)}),
         *agent_keys(configurations),
         *model_keys(loaded.taskset),
     ]
-    hidden = answer_key(loaded, configurations.values(), *filter(None, [contract]), *database.files)
+    hidden = answer_key(loaded, configurations.values(), *filter(None, [contract]), *ledger_files(location))
     withheld = ["SCORECARD_LEDGER", *loaded.taskset.variables]
     scrubber = Scrubber([*keys, *_lane_keys(lanes, loaded.taskset)], loaded.taskset)
     return Job(loaded, configurations, limits, today, hidden, withheld, scrubber, access=Access(lanes))
@@ -110,6 +116,8 @@ def agent_keys(configurations: dict[str, Configuration]) -> Iterator[str]:
 def model_keys(taskset: SealedTaskset) -> Iterator[str]:
     """The credentials of the simulated users and graders. Raises BadInput for one that is not set."""
     for name, entry in taskset.models.items():
+        from scorecard.llm.client import ModelEndpoint
+
         try:
             yield from ModelEndpoint(entry, os.environ).keys if entry.model else ()
         except BadInput as error:

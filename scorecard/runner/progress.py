@@ -1,30 +1,98 @@
-"""The progress bar, on standard error and only on a terminal."""
+"""What a terminal shows while a run is going: each configuration's counts, its incidents and the cost so far."""
 
 import sys
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from scorecard.core.records import OUTCOMES
-from scorecard.runner.trial import AttemptResult
+from scorecard.core.records import INCIDENT_KINDS, OUTCOMES
+from scorecard.runner.stopping import whole_cost
+from scorecard.store.entries import AttemptRecord
+from scorecard.store.trial_log import TrialLog
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
-@contextmanager
-def progress_bar(total: int, done: int, *, shown: bool) -> Iterator[Callable[[AttemptResult], None]]:
-    if not (shown and sys.stderr.isatty()):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+@dataclass
+class ConfigProgress:
+    """One configuration's row."""
 
-    counts: Counter[str] = Counter()
-    columns = (BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total, completed=done)
+    assigned: int = 0
+    outcomes: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(OUTCOMES, 0)))
+    incidents: Counter[str] = field(default_factory=Counter)
+    cost: float | None = None
 
-        def advance(ended: AttemptResult) -> None:
-            counts[ended.record.outcome] += 1
-            so_far = ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in OUTCOMES if counts[name])
-            bar.update(task, advance=1, description=so_far)
+    def add_attempt(self, record: AttemptRecord) -> None:
+        for kind, _ in record.incidents:
+            self.incidents[kind] += 1
+        if (cost := whole_cost(record)) is not None:
+            self.cost = (self.cost or 0) + cost
 
-        yield advance
+
+class RunProgress:
+    """Counts trials as they end, and draws the counts on standard error."""
+
+    def __init__(self, configs: Sequence[str]) -> None:
+        self.rows = {name: ConfigProgress() for name in configs}
+
+    def add_earlier(self, trial: TrialLog) -> None:
+        """A place in the schedule, as it stood before this sitting."""
+        row = self.rows[trial.slot.config]
+        row.assigned += 1
+        for record in trial.records:
+            row.add_attempt(record)
+        if not trial.is_open:
+            row.outcomes[trial.outcome()[0]] += 1
+
+    def add(self, config: str, record: AttemptRecord) -> None:
+        self.rows[config].outcomes[record.outcome] += 1
+        self.rows[config].add_attempt(record)
+
+    @contextmanager
+    def shown(self, why_ended: Callable[[str], str | None], *, wanted: bool) -> Iterator[None]:
+        """Only on a terminal. It is wiped at the end, when the scorecard takes its place."""
+        if not (wanted and sys.stderr.isatty()):
+            yield
+            return
+        from rich.console import Console
+        from rich.live import Live
+
+        # The command's own standard error spells out the codes that move the cursor.
+        console, began = Console(file=getattr(sys.stderr, "unfiltered", sys.stderr)), time.monotonic()
+        with Live(console=console, transient=True, get_renderable=lambda: self._drawn(why_ended, began)):
+            yield
+
+    def _drawn(self, why_ended: Callable[[str], str | None], began: float) -> "RenderableType":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=None, header_style="dim", pad_edge=False, collapse_padding=True)
+        table.add_column()
+        for heading in ("ended", *(name.replace("_", " ") for name in OUTCOMES), "cost"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column("incidents", style="red")
+        for name, row in self.rows.items():
+            label = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+            incidents = (
+                f"{row.incidents[kind]} {kind.replace('_', ' ')}" for kind in INCIDENT_KINDS if row.incidents[kind]
+            )
+            table.add_row(
+                Text.assemble((label, "bold"), (f" ({ended})" if (ended := why_ended(name)) else "", "yellow")),
+                f"{row.outcomes.total():,}/{row.assigned:,}",
+                *(f"{row.outcomes[outcome]:,}" for outcome in OUTCOMES),
+                "–" if row.cost is None else f"{row.cost:,.{2 if row.cost >= 1 else 4}f}",
+                ", ".join(incidents),
+            )
+        done = sum(row.outcomes.total() for row in self.rows.values())
+        total = sum(row.assigned for row in self.rows.values())
+        bar = Table.grid(padding=(0, 1))
+        elapsed = timedelta(seconds=int(time.monotonic() - began))
+        bar.add_row(ProgressBar(total, done, width=32), f"{done:,}/{total:,}", str(elapsed))
+        return Group(table, bar)

@@ -1,13 +1,13 @@
-"""Takes up the lead's systems where an earlier part of the run left them."""
+"""Takes up the lead's systems and incidents where an earlier part of the run left them."""
 
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from scorecard.checks.tables import difference
 from scorecard.core.errors import BadInput
-from scorecard.core.records import Snapshot
 from scorecard.runner.job import Job
-from scorecard.runner.stopping import IncidentWatch
+from scorecard.runner.stopping import IncidentWatch, halts
 from scorecard.runner.trial import AttemptResult, judged_attempt
 from scorecard.store.chain import Journal
 from scorecard.store.entries import ATTEMPT_START, SNAPSHOT, AttemptRecord, AttemptStart
@@ -17,17 +17,19 @@ from scorecard.worlds.opening import open_worlds
 
 
 async def recover_interrupted(run: StoredRun, job: Job, journal: Journal, watch: IncidentWatch) -> Job:
-    """A killed attempt may have left an incident that no logged call shows. It is read before a reset wipes it.
+    """Before any reset: read what a killed attempt left behind, and run the commands that its incident is due.
 
     The job that is given back holds each task to the start of its first trial.
     """
-    with closing(open_worlds(job.loaded, job.access, job.today)) as worlds:
-        for position, begun in _under_way(run).items() if job.loaded.taskset.world.outlives_trials else ():
-            if found := await _left_behind(run, job, worlds, position, begun):
-                result, known = found
-                await journal(*result.entries)
-                if not set(result.record.incidents) <= set(known.incidents):
-                    await watch.see(result)
+    if job.loaded.taskset.world.outlives_trials and (under_way := _under_way(run)):
+        with closing(open_worlds(job.loaded, job.access, job.today)) as worlds:
+            for position, begun in under_way.items():
+                if found := await _left_behind(run, job, worlds, position, begun):
+                    result, known = found
+                    await journal(*result.entries)
+                    if halts(result.record) and not set(result.record.incidents) <= set(known.incidents):
+                        await watch.halt(result.slot)
+    await watch.catch_up(job.access.lanes)
     proven = ((run.task(log.slot).id, record.start_state) for log in run.logs() for record in log.records)
     return replace(job, access=replace(job.access, first_starts={task: start for task, start in proven if start}))
 
@@ -36,10 +38,7 @@ async def _left_behind(
     run: StoredRun, job: Job, worlds: WorldPool, position: int, begun: AttemptStart
 ) -> tuple[AttemptResult, AttemptRecord] | None:
     """The end of an attempt that a kill left on a lane, beside what its calls alone had shown."""
-
-    def scrub(snapshot: Snapshot) -> Snapshot:
-        return SNAPSHOT.validate_json(job.scrubber.scrub(SNAPSHOT.dump_json(snapshot).decode()))
-
+    scrub = partial(job.scrubber.scrub_as, SNAPSHOT)
     taskset, log = job.loaded.taskset, next(run.logs(range(position, position + 1), evidence=True))
     known, evidence = log.records[-1], log.attempts[-1].evidence
     histories = run.snapshot(begun.histories) if begun.histories else None
@@ -47,13 +46,12 @@ async def _left_behind(
         found = await worlds.left_behind(begun.lane, histories, scrub, evidence.before)
     except WorldError as error:
         remedy = f"mend that and resume again, since {run.trial_id(position)} may have left an incident there"
-        raise BadInput(f"{job.scrubber.scrub(str(error))}; {remedy}") from None
+        raise BadInput(f"{job.scrubber.scrub_text(str(error))}; {remedy}") from None
     if found is None:
         return None
     after, evidence.history = found
     evidence.changes, evidence.calls_seen = difference(evidence.before, after, taskset.tables), taskset.calls_seen
     result = judged_attempt(log.slot, evidence, run.rules(log.slot), job.scrubber, {}, known.snapshot, journalled=True)
-    result.lane = next(lane for lane in job.access.lanes if lane.name == begun.lane)
     return result, known
 
 

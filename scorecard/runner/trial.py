@@ -1,28 +1,31 @@
 """Runs single trials in one process: reset, agent, evidence, outcome, and the entries that record them."""
 
-import hashlib
 import logging
 import tempfile
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
-from pydantic import TypeAdapter
 
-from scorecard.agents.base import TrialContext
+from scorecard.agents.base import AgentSession, TrialContext
 from scorecard.checks.outcome import judge_attempt
 from scorecard.checks.rules import TaskRules
 from scorecard.core.concurrency import TrialClock, background_tasks
-from scorecard.core.records import Call, Evidence, Message, Reply, Snapshot
+from scorecard.core.processes import remove_tree
+from scorecard.core.records import Attempt, Call, Evidence, Message, Reply
+from scorecard.core.sentences import Sentence
 from scorecard.gateway.gateway import Gateway
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.evidence import gather
 from scorecard.runner.job import Job
+from scorecard.runner.starts import SnapshotStore, StoredSnapshot
+from scorecard.spec.task import Task
 from scorecard.store.chain import Journal, NewEntry
 from scorecard.store.entries import (
     ATTEMPT_START,
@@ -30,7 +33,6 @@ from scorecard.store.entries import (
     INTERRUPTED,
     MESSAGE,
     RECORD,
-    SNAPSHOT,
     AttemptRecord,
     AttemptStart,
     attempt_json,
@@ -38,15 +40,15 @@ from scorecard.store.entries import (
 )
 from scorecard.store.seal import Slot
 from scorecard.users.conversation import Conversation
-from scorecard.users.model import ModelUser
-from scorecard.users.scripted import scripted_user
+from scorecard.users.scripted import SimulatedUser, scripted_user
 from scorecard.worlds.base import Lane, StartState, WorldError, WorldSession
 from scorecard.worlds.opening import open_worlds
 
 if TYPE_CHECKING:
     from scorecard.gateway.server import GatewayServer
 
-EVIDENCE = TypeAdapter(Evidence)
+STALL_SECONDS = 3
+"""An agent's own client may give up on a reply that the ledger holds up for this long."""
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,15 @@ class AttemptResult:
     record: AttemptRecord
     entries: list[NewEntry]
     lane: Lane | None = None
+    attempt: Attempt | None = None
+    """In full, unless it came from another process."""
+
+    def __reduce__(self) -> tuple[type["AttemptResult"], tuple[object, ...]]:
+        return AttemptResult, (self.slot, self.record, self.entries, self.lane)
+
+
+Settle = Callable[[list[AttemptResult]], Awaitable[None]]
+"""Takes attempts that have ended: commits them, and does whatever must follow."""
 
 
 def judged_attempt(
@@ -70,17 +81,51 @@ def judged_attempt(
     snapshot: str | None,
     *,
     journalled: bool,
+    start_scrubbed: bool = False,
 ) -> AttemptResult:
-    """The outcome is drawn from the evidence as it is stored: without credentials."""
+    """Judge the evidence, and give it in its stored form: without credentials."""
     attempt = judge_attempt(evidence, rules)
     attempt.faults_fired = fired
-    if scrubber.finds(text := attempt_json(attempt)):
-        attempt = judge_attempt(EVIDENCE.validate_json(scrubber.scrub(EVIDENCE.dump_json(evidence).decode())), rules)
+    if scrubber.scrub(text := attempt_json(attempt)) != text or start_scrubbed:
+        attempt = scrubber.scrub_attempt(attempt, rules)
         attempt.faults_fired = fired
         text = attempt_json(attempt)
     record = record_of(attempt, rules, snapshot)
     record.journalled = journalled
-    return AttemptResult(slot, record, [NewEntry("trial", RECORD.dump_json(record).decode(), slot.position, text)])
+    entry = NewEntry("trial", RECORD.dump_json(record).decode(), slot.position, text)
+    return AttemptResult(slot, record, [entry], attempt=attempt)
+
+
+class AttemptJournal:
+    """Commits one attempt's start, calls and messages as they happen, so that a kill loses none."""
+
+    def __init__(self, journal: Journal, position: int, scrubber: Scrubber) -> None:
+        self.journal, self.position, self.scrubber = journal, position, scrubber
+        self.began = False
+        self.longest_wait = 0.0
+        """For which a reply to the agent was held back."""
+
+    async def start(self, start: StartState, first: StoredSnapshot, lane: Lane, snapshots: SnapshotStore) -> None:
+        begun, stored = AttemptStart(first.digest, start.fingerprint, lane.name), [first]
+        if start.histories:
+            stored.insert(0, await snapshots.store(f"histories {lane.name}", start.histories))
+            begun.histories = stored[0].digest
+        body = ATTEMPT_START.dump_json(begun, exclude_defaults=True).decode()
+        await self.journal(*(entry for one in stored for entry in one.entries), NewEntry("start", body, self.position))
+        self.began = True
+        for one in stored:
+            snapshots.committed(one)
+
+    async def call(self, call: Call) -> None:
+        entry, began = (
+            NewEntry("call", self.scrubber.scrub(CALL.dump_json(call).decode()), self.position),
+            time.monotonic(),
+        )
+        await self.journal(entry)
+        self.longest_wait = max(self.longest_wait, time.monotonic() - began)
+
+    async def message(self, message: Message) -> None:
+        await self.journal(NewEntry("message", self.scrubber.scrub(MESSAGE.dump_json(message).decode()), self.position))
 
 
 class TrialRunner:
@@ -92,15 +137,18 @@ class TrialRunner:
 
     def __init__(self, job: Job, journal: Journal | None = None) -> None:
         self.job, self.journal, self.taskset = job, journal, job.loaded.taskset
-        self._folder = tempfile.TemporaryDirectory(prefix="scorecard-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._folder.name)
-        self.worlds = open_worlds(job.loaded, job.access, job.today, self.scratch)
-        self.programs = ProgramRunner(job.loaded, self.scratch, job.hidden, job.withheld)
+        with ExitStack() as held:
+            self.scratch = Path(tempfile.mkdtemp(prefix="scorecard-"))
+            held.callback(remove_tree, self.scratch)
+            self.worlds = open_worlds(job.loaded, job.access, job.today, self.scratch)
+            held.callback(self.worlds.close)
+            self.programs = ProgramRunner(job.loaded, self.scratch, job.hidden, job.withheld)
+            self.close = held.pop_all().close
         self.rules = lru_cache(4096)(self._rules)
         self.interrupted = False
         self._under_way: dict[TrialClock, Gateway | None] = {}
         self._server: GatewayServer | None = None
-        self._snapshots: dict[str, tuple[StartState, str, NewEntry]] = {}
+        self._snapshots = SnapshotStore(job.scrubber, patches=journal is not None)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -108,128 +156,140 @@ class TrialRunner:
             try:
                 yield
             finally:
-                if server := self._server:
-                    self._server = None
-                    with anyio.CancelScope(shield=True):
+                with anyio.CancelScope(shield=True):
+                    for configuration in self.job.configurations.values():
+                        await configuration.agent.stop()
+                    if server := self._server:
+                        self._server = None
                         await server.close()
 
-    def close(self) -> None:
-        self.worlds.close()
-        self._folder.cleanup()
-
     def interrupt(self) -> None:
-        """End the trials under way. They are recorded as interrupted, and a resume runs them again."""
+        """End the agents that are at work. Their attempts are recorded as interrupted, and a resume runs them again."""
         self.interrupted = True
         for clock, gateway in self._under_way.items():
             clock.scope.cancel()
             if gateway:
                 gateway.abort()
 
-    async def run(self, slot: Slot) -> AttemptResult:
-        task = self.taskset.tasks[slot.task]
-        clock = TrialClock(self.job.limits.seconds(task))
-        self._under_way[clock] = None
-        if self.interrupted:
-            clock.scope.cancel()
-        log.info("trial %d begins: %s on %s", slot.position, slot.config, task.id)
+    async def run(self, slot: Slot, settle: Settle | None = None) -> AttemptResult:
+        """`settle` is awaited while the attempt still has its world, so that no other trial's reset comes first."""
+        log.info("trial %d begins: %s on %s", slot.position, slot.config, self.taskset.tasks[slot.task].id)
+        result = None
         try:
             async with self.worlds.lease() as world:
-                result = await self._attempt(slot, world, clock)
+                result = await self._attempt_or_error(slot, world)
+                if settle:
+                    await settle([result])
         except WorldError as error:
-            result = self._result(slot, Evidence(Reply("error", reason=str(error))), {}, None)
-        finally:
-            del self._under_way[clock]
+            if result is None:
+                result = self._broken_off(slot, error)
+                if settle:
+                    await settle([result])
         log.info("trial %d ends: %s, %s", slot.position, result.record.end_type, result.record.outcome)
         return result
 
+    async def _attempt_or_error(self, slot: Slot, world: WorldSession) -> AttemptResult:
+        clock = TrialClock(self.job.limits.seconds(self.taskset.tasks[slot.task]))
+        self._under_way[clock] = None
+        if self.interrupted:
+            clock.scope.cancel()
+        try:
+            return await self._attempt(slot, world, clock)
+        except Exception as error:
+            return self._broken_off(slot, error)
+        finally:
+            del self._under_way[clock]
+
     async def _attempt(self, slot: Slot, world: WorldSession, clock: TrialClock) -> AttemptResult:
         job, task, rules = self.job, self.taskset.tasks[slot.task], self.rules(slot.task, slot.config)
-        start = session = reply = None
-        record_call = partial(self._record_call, slot) if self.journal else None
-        gateway = Gateway(world, task, rules.matcher, [*job.limits.faults, *task.faults], clock, record_call)
+        journal = AttemptJournal(self.journal, slot.position, job.scrubber) if self.journal else None
+        faults = [*job.limits.faults, *task.faults]
+        gateway = Gateway(world, task, rules.matcher, faults, clock, journal.call if journal else None)
         self._under_way[clock] = gateway
-        user = (scripted_user(task.user, rules.matcher) or ModelUser(task.user, job.loaded)) if task.user else None
-        record_message = partial(self._record_message, slot)
+        user, record_message = self._user(task, rules), journal.message if journal else None
         conversation = Conversation(rules.input, user, task.stop.turns, clock, gateway.calls, record_message)
+        first = session = reply = None
         with ExitStack() as address, clock.scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
             start = await world.reset(task)
-            await self._record_start(slot, start, world.lane)
-            serve = partial(self._serve, gateway, address)
-            trial = TrialContext(gateway, rules, conversation.messages, serve, self.scratch, job.hidden, job.withheld)
+            first = await self._snapshots.store(start.fingerprint, start.snapshot)
+            if journal:
+                await journal.start(start, first, world.lane, self._snapshots)
             try:
-                session = job.configurations[slot.config].agent.start(trial)
+                await anyio.lowlevel.checkpoint_if_cancelled()
+                session = self._start_agent(slot, gateway, conversation, address)
                 clock.start()
                 reply = await conversation.hold(session.respond, session.can_go_on)
             except Exception as error:
-                log.info("trial %d broke down", slot.position, exc_info=True)
-                reason = str(error) if isinstance(error, WorldError) else f"the harness failed: {error!r}"
-                reply = Reply("error", reason=reason)
+                reply = _error_reply(slot, error)
         clock.stop()
-        if start is None:
+        if first is None:
             raise WorldError(INTERRUPTED)
-        gateway.is_over, reply = True, reply or (session.unfinished() if session else Reply("error"))
-        if self.interrupted and reply.end_type != "finished" and clock.seconds_left:
-            reply = replace(reply, end_type="error", reason=INTERRUPTED)
-        seconds, reply = round(clock.elapsed, 6), await conversation.close(reply)
-        reply = await session.close(reply) if session else reply
+        gateway.is_over, seconds = True, round(clock.elapsed, 6)
+        reply = self._ending(reply or (session.unfinished() if session else Reply("error")), gateway, journal)
+        with anyio.CancelScope(shield=True):
+            try:
+                reply = await conversation.close(reply)
+            finally:
+                reply = await session.close(reply) if session else reply
         evidence = await gather(reply, conversation, start, gateway, rules, job.loaded, self.programs)
         evidence.seconds = seconds
-        result = self._result(slot, evidence, gateway.fired, start)
-        result.lane = world.lane if job.access.lanes else None
+        result = judged_attempt(
+            slot,
+            evidence,
+            rules,
+            job.scrubber,
+            gateway.fired,
+            first.digest,
+            journalled=bool(journal and journal.began),
+            start_scrubbed=first.scrubbed,
+        )
+        result.entries[:0], result.lane = first.entries, world.lane if job.access.lanes else None
         return result
+
+    def _ending(self, reply: Reply, gateway: Gateway, journal: AttemptJournal | None) -> Reply:
+        """An end that we brought about is not the agent's, even if it went on to answer without its tools."""
+        if self.interrupted and gateway.clock.seconds_left:
+            return replace(reply, end_type="error", reason=INTERRUPTED)
+        if reply.end_type == "crashed" and journal and journal.longest_wait > STALL_SECONDS:
+            reason = Sentence(
+                "it crashed after our ledger had held up a reply for {seconds} s", seconds=round(journal.longest_wait)
+            )
+            return replace(reply, end_type="error", reason=reason)
+        return reply
+
+    def _broken_off(self, slot: Slot, error: Exception) -> AttemptResult:
+        evidence, rules = Evidence(_error_reply(slot, error)), self.rules(slot.task, slot.config)
+        return judged_attempt(slot, evidence, rules, self.job.scrubber, {}, None, journalled=False)
 
     def _rules(self, task: int, config: str) -> TaskRules:
         variant = self.job.configurations[config].entry.variant
         return self.taskset.rules(self.taskset.tasks[task], self.job.today, variant)
 
-    def _serve(self, gateway: Gateway, held: ExitStack) -> str:
-        if self._server is None:
-            from scorecard.gateway.server import GatewayServer
+    def _user(self, task: Task, rules: TaskRules) -> SimulatedUser | None:
+        if task.user is None:
+            return None
+        if scripted := scripted_user(task.user, rules.matcher):
+            return scripted
+        from scorecard.users.model import ModelUser
 
-            self._server = GatewayServer(self._tasks, self.job.listen)
-        return held.enter_context(self._server.serving(gateway))
+        return ModelUser(task.user, self.job.loaded)
 
-    async def _record_start(self, slot: Slot, start: StartState, lane: Lane) -> None:
-        if self.journal:
-            digest, snapshot = self._snapshot(start)
-            begun, entries = AttemptStart(digest, start.fingerprint, lane.name), [snapshot]
-            if start.histories:
-                begun.histories, histories = self._stored(start.histories)
-                entries.insert(0, histories)
-            body = ATTEMPT_START.dump_json(begun, exclude_defaults=True).decode()
-            await self.journal(*entries, NewEntry("start", body, slot.position))
+    def _start_agent(self, slot: Slot, gateway: Gateway, conversation: Conversation, held: ExitStack) -> AgentSession:
+        def address() -> str:
+            if self._server is None:
+                from scorecard.gateway.server import GatewayServer
 
-    async def _record_call(self, slot: Slot, call: Call) -> None:
-        """The gateway waits for this before it replies, so that a kill loses no call."""
-        if self.journal:
-            await self.journal(NewEntry("call", self.job.scrubber.scrub(CALL.dump_json(call).decode()), slot.position))
+                self._server = GatewayServer(self._tasks, job.listen)
+            return held.enter_context(self._server.serving(gateway))
 
-    async def _record_message(self, slot: Slot, message: Message) -> None:
-        if self.journal:
-            body = self.job.scrubber.scrub(MESSAGE.dump_json(message).decode())
-            await self.journal(NewEntry("message", body, slot.position))
+        job, rules = self.job, self.rules(slot.task, slot.config)
+        trial = TrialContext(gateway, rules, conversation.messages, address, self.scratch, job.hidden, job.withheld)
+        return job.configurations[slot.config].agent.start(trial)
 
-    def _snapshot(self, start: StartState) -> tuple[str, NewEntry]:
-        """The ledger keeps each first snapshot once, however many trials start from it."""
-        known = self._snapshots.get(start.fingerprint)
-        if known is None or (known[0] is not start and known[0].snapshot != start.snapshot):
-            if len(self._snapshots) > 1024:
-                self._snapshots = {}
-            known = self._snapshots[start.fingerprint] = (start, *self._stored(start.snapshot))
-        return known[1:]
 
-    def _stored(self, snapshot: Snapshot) -> tuple[str, NewEntry]:
-        text = self.job.scrubber.scrub(SNAPSHOT.dump_json(snapshot).decode())
-        digest = hashlib.sha256(text.encode()).hexdigest()
-        return digest, NewEntry("snapshot", f'{{"digest":"{digest}"}}', 0, text)
-
-    def _result(
-        self, slot: Slot, evidence: Evidence, fired: dict[str, bool], start: StartState | None
-    ) -> AttemptResult:
-        rules, journalled = self.rules(slot.task, slot.config), bool(start and self.journal)
-        digest, snapshot = self._snapshot(start) if start else (None, None)
-        result = judged_attempt(slot, evidence, rules, self.job.scrubber, fired, digest, journalled=journalled)
-        if snapshot:
-            result.entries.insert(0, snapshot)
-        return result
+def _error_reply(slot: Slot, error: Exception) -> Reply:
+    log.info("trial %d broke off", slot.position, exc_info=not isinstance(error, WorldError))
+    if isinstance(error, WorldError):
+        return Reply("error", reason=error.args[0] if error.args and isinstance(error.args[0], str) else str(error))
+    return Reply("error", reason=Sentence("the harness failed: {error}", error=repr(error)))

@@ -7,11 +7,10 @@ import sys
 
 import psutil
 import pytest
-from office import RIGHT, ROW, SECRET, call, program, rows, run, run_args, say, script, write_taskset
+from office import RIGHT, ROW, SECRET, call, program, rows, run, run_args, say, script
 from workspace import SCORECARD
 
 from scorecard.api.records import trial_card, trials
-from scorecard.worlds.office import OfficeSession
 
 CREATE = call("board_create", **ROW)
 needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
@@ -114,18 +113,6 @@ def test_without_bubblewrap_the_run_warns_and_the_requirement_is_unmet(ws):
     ws.env["PATH"] = str(ws.path)
     done = ws.cli(*run_args(ws, {"a": program(ws)}, require=["sandbox"]))
     assert (done.returncode, "not sandboxed" in done.stderr, "not sandboxed" in done.stdout) == (10, True, True)
-
-
-def test_a_reset_that_cannot_be_proven_starts_no_agent(ws, monkeypatch):
-    def keep_the_changes(world):
-        if world.image:
-            world.database.commit()
-            world.image.idle.append(world.database)
-
-    write_taskset(ws)
-    monkeypatch.setattr(OfficeSession, "release", keep_the_changes)
-    measures = run(ws, {"a": script(ws)}, repeats=2).configs["a"].measures
-    assert (measures["completed"].value, measures["unjudged"].value) == (4, 2), "the board, and the search cache"
 
 
 def test_one_seeded_order_across_configurations(ws):

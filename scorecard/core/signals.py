@@ -1,0 +1,36 @@
+"""The signals that ask a command to stop."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+ECHO_SECONDS = 1
+"""`timeout` signals a process and then its group, and a closed terminal hangs up twice. Each is one request."""
+
+
+@contextmanager
+def on_stop_signals(handle: Callable[[int], object]) -> Iterator[None]:
+    """Call `handle` at each Ctrl-C, SIGTERM or SIGHUP, with the number of such requests so far.
+
+    Only the main thread can take signals. SIGHUP stays ignored under `nohup`.
+    """
+    requests, last = 0, -math.inf
+
+    def receive(*_: object) -> None:
+        nonlocal requests, last
+        if (now := time.monotonic()) - last >= ECHO_SECONDS:
+            requests, last = requests + 1, now
+            handle(requests)
+
+    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    wanted = [number for number in numbers if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)]
+    earlier = {number: signal.signal(number, receive) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler or signal.SIG_DFL)

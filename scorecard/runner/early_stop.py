@@ -1,0 +1,141 @@
+"""`stop_early`: ends a configuration once no result of its remaining trials could bring it to a pilot."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import anyio
+
+from scorecard.core.concurrency import in_thread
+from scorecard.gate.assignment import trial_groups
+from scorecard.gate.clauses import Clause, repeats_named
+from scorecard.gate.contract import Contract
+from scorecard.gate.evaluations import ClauseEvaluation, evaluate_clauses, subject
+from scorecard.gate.grouping import group
+from scorecard.gate.measures import read
+from scorecard.gate.results import Plan, Results, load_trials
+from scorecard.gate.trial_group import TrialGroup
+from scorecard.store.chain import Journal
+from scorecard.store.early_stop import EARLY_STOP, EarlyStop, early_stops
+from scorecard.store.entries import event_entry
+from scorecard.store.location import LedgerError
+from scorecard.store.stored_run import StoredRun
+
+FREE_LOOKS, FREE_ROWS = 50, 50_000
+"""The gate is asked after every trial until it has been asked this often, or has read this many rows."""
+SHARE_OF_TIME = 0.1
+"""From then on, it may take this much of the run's time."""
+
+# For each rate, one that is never below it and that cannot fall when a further trial completes.
+CEILINGS = {
+    "completion_rate": "completion_rate",
+    "completion_rate_low": "completion_rate",
+    "judged_completion_rate": "completion_rate",
+    "weighted_completion_rate": "weighted_completion_rate",
+    "gain": "gain",
+    "gain_low": "gain",
+}
+
+log = logging.getLogger(__name__)
+
+
+class EarlyStopping:
+    """Asks the gate as trials end, and records each configuration that it stops."""
+
+    def __init__(self, run: StoredRun, journal: Journal) -> None:
+        self.run, self.journal, self.contract = run, journal, run.seal.contract
+        self.stopped = set(early_stops(run.chain))
+        self.left: Counter[str] = Counter()
+        """Each configuration's open trials that have not been started. The caller keeps it."""
+        self._looking = anyio.Lock()
+        self._free_looks = min(FREE_LOOKS, FREE_ROWS // len(run.schedule.order))
+        self._next_look, self._seen = 0.0, -1
+
+    async def consider(self) -> None:
+        if not self.contract.stop_early:
+            return
+        async with self._looking:
+            going = [name for name, left in self.left.items() if left and name not in self.stopped]
+            began, length = time.monotonic(), self.run.chain.length
+            if not going or length == self._seen or (self._free_looks <= 0 and began < self._next_look):
+                return
+            with suppress(LedgerError):
+                await self._stop(await in_thread(self._decided))
+            self._free_looks, self._seen = self._free_looks - 1, length
+            self._next_look = began + (time.monotonic() - began) / SHARE_OF_TIME
+
+    async def _stop(self, decided: dict[str, tuple[ClauseEvaluation, TrialGroup]]) -> None:
+        others_go_on = any(name not in decided and name not in self.stopped for name in self.run.seal.configs)
+        for name, (evaluation, whole) in decided.items():
+            if name in self.stopped or not self.left[name] or (name == self.contract.baseline and others_go_on):
+                continue
+            self.stopped.add(name)
+            skipped, clause = self.left[name], evaluation.clause.text
+            saved = {measure: _at_the_mean(whole, measure, skipped) for measure in ("seconds", "cost")}
+            stop = EarlyStop(config=name, role=evaluation.role, clause=clause, skipped=skipped, **saved)
+            await self.journal(event_entry(EARLY_STOP, stop))
+            log.info('%s is stopped early by "%s", with %d trials left', name, clause, skipped)
+
+    def _decided(self) -> dict[str, tuple[ClauseEvaluation, TrialGroup]]:
+        run = self.run
+        tasks, repeats = len(run.taskset.tasks), run.seal.limits.repeats
+        plans = dict.fromkeys(run.seal.configs, Plan(tasks * repeats, tasks, repeats))
+        with closing(load_trials(map(run.trial, run.logs()))) as database:
+            return dict(decided_against(Results(database, "observed", run.name, plans), self.contract))
+
+
+def decided_against(results: Results, contract: Contract) -> Iterator[tuple[str, tuple[ClauseEvaluation, TrialGroup]]]:
+    """The configurations that a clause already rules out, each with that clause and its trials.
+
+    The gate decides a clause over the range that the unjudged trials leave. It gives no rate while half of them are
+    unjudged, so such a clause is also tried on the best that could still happen.
+    """
+    best: dict[bool, dict[str, TrialGroup]] = {}
+    for name, whole in _wholes(results, contract).items():
+        # The count of unjudged trials is the one measure that running further trials takes back.
+        evaluations = [one for one in evaluate_clauses(contract, whole) if one.clause.measure != "unjudged"]
+        wanted = [one for one in evaluations if one.role == "pilot_if"]
+        found = [*(one for one in evaluations if one.stops), *(one for one in wanted if one.result == "false")]
+        if not found and (rates := [one for one in wanted if one.reading.span is None and _ceiling(one.clause)]):
+            if (is_baseline := name == contract.baseline) not in best:
+                best[is_baseline] = _best_case(results, contract, None if is_baseline else contract.baseline)
+            found = [one for one in rates if _out_of_reach(one.clause, best[is_baseline][name])]
+        if found:
+            yield name, (found[0], whole)
+
+
+def _wholes(results: Results, contract: Contract) -> dict[str, TrialGroup]:
+    return trial_groups(results, contract, group(results, contract, contract.baseline))
+
+
+def _best_case(results: Results, contract: Contract, rival: str | None) -> dict[str, TrialGroup]:
+    """As if every unjudged trial had completed, but for those of `rival`."""
+    with closing(results.database.cursor()) as cursor:
+        cursor.execute(
+            "create temporary table records as select * replace ("
+            " if(outcome = 'unjudged', if(config = ?, 'failed', 'completed'), outcome) as outcome) from records",
+            [rival],
+        )
+        return _wholes(replace(results, database=cursor), contract)
+
+
+def _ceiling(clause: Clause) -> str | None:
+    """The rate that decides whether a clause that asks for at least so much can still be met."""
+    if clause.op not in (">", ">=", "=="):
+        return None
+    return clause.measure if repeats_named(clause.measure) else CEILINGS.get(clause.measure)
+
+
+def _out_of_reach(clause: Clause, best: TrialGroup) -> bool:
+    trials, ceiling = subject(clause, best), _ceiling(clause)
+    span = read(ceiling, trials).span if trials and ceiling else None
+    at_least = replace(clause, op=">=") if clause.op == "==" else clause
+    return at_least.over(span) == "false"
+
+
+def _at_the_mean(whole: TrialGroup, measure: str, trials: int) -> float | None:
+    measured = whole.own.trials - whole.own.blank[measure]
+    return round(float(whole.own.sums[measure]) / measured * trials, 6) if measured else None

@@ -1,0 +1,107 @@
+"""Runs trials off the record: the same runner and judge as a run's, with an observer in place of the ledger."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol, cast
+
+from scorecard.core.concurrency import run_blocking
+from scorecard.core.records import Attempt, Call, Message, Trial, TrialCard
+from scorecard.core.timeline import timeline
+from scorecard.runner.executors import InProcess
+from scorecard.runner.job import Job
+from scorecard.runner.loop import Interrupted, Scheduler
+from scorecard.runner.placement import affordable_jobs
+from scorecard.runner.trial import AttemptResult
+from scorecard.store.chain import NewEntry
+from scorecard.store.entries import CALL, MESSAGE, record_of
+from scorecard.store.seal import Slot
+from scorecard.store.trial_log import TrialLog
+
+if TYPE_CHECKING:
+    from scorecard.grading.grader import Grader
+
+
+class Observer(Protocol):
+    """Is told of one trial after another. Credentials have been removed from all that it gets."""
+
+    def begin(self, trial: Trial) -> None:
+        """Its outcome is not known yet."""
+
+    def step(self, step: Message | Call) -> None: ...
+
+    def end(self, card: TrialCard) -> None: ...
+
+
+class Tryout:
+    """One at a time, trials are observed as they happen. Several at once are each replayed when they end."""
+
+    def __init__(self, job: Job, jobs: int, observer: Observer | None) -> None:
+        self.job, self.jobs, self.observer = job, jobs, observer
+        self.cards: dict[int, TrialCard] = {}
+
+    def run(self, slots: list[Slot]) -> list[TrialCard]:
+        """The cards, in the order of the slots."""
+        with closing(InProcess(self.job, affordable_jobs(min(self.jobs, len(slots))), self._journal)) as executor:
+            self.runner, self.scheduler = executor.runner, Scheduler(executor, self._settle)
+            self.live = self.observer if executor.width == 1 else None
+            run_blocking(partial(self.scheduler.work_through, self._announced(slots)))
+        if self.scheduler.interrupted:
+            raise Interrupted("interrupted")
+        return [self.cards[slot.position] for slot in slots]
+
+    def _announced(self, slots: list[Slot]) -> Iterator[Slot]:
+        """The request is shown before the reset, which may take a while. A conversation then journals it too."""
+        for slot in slots:
+            if self.live:
+                self.live.begin(self._row(TrialLog(slot)))
+                self.live.step(Message("user", self.runner.rules(slot.task, slot.config).input))
+                self._messages = 0
+            yield slot
+
+    async def _journal(self, *entries: NewEntry) -> None:
+        for entry in entries:
+            if self.live and entry.kind == "call":
+                self.live.step(CALL.validate_json(entry.body))
+            elif self.live and entry.kind == "message":
+                self._messages += 1
+                if self._messages > 1:
+                    self.live.step(MESSAGE.validate_json(entry.body))
+
+    async def _settle(self, results: list[AttemptResult]) -> None:
+        for result in results:
+            slot, rules = result.slot, self.runner.rules(result.slot.task, result.slot.config)
+            attempt = cast(Attempt, result.attempt)
+            if self._grader:
+                with self.scheduler.interruptible():
+                    attempt = await self._grader.graded(attempt, rules)
+            row = self._row(TrialLog(slot, [record_of(attempt, rules, result.record.snapshot)], [attempt]))
+            card = self.cards[slot.position] = TrialCard(trial=row, input=rules.input, attempts=[attempt])
+            if self.observer:
+                self._show(self.observer, card, rules.input)
+
+    def _show(self, observer: Observer, card: TrialCard, request: str) -> None:
+        evidence = card.attempts[-1].evidence
+        messages = evidence.conversation(request)
+        if not self.live:
+            observer.begin(card.trial)
+            for step in timeline(messages, evidence.calls):
+                observer.step(step)
+        elif not evidence.messages and evidence.start_state:
+            observer.step(messages[-1])
+        observer.end(card)
+
+    def _row(self, log: TrialLog) -> Trial:
+        slot, configuration = log.slot, self.job.configurations[log.slot.config]
+        trial = log.trial(self.job.loaded.taskset.tasks[slot.task], self.runner.rules(slot.task, slot.config))
+        trial.position, trial.config_version = slot.position, configuration.version
+        trial.sandboxed = log.last.sandboxed if log.last and configuration.agent.sandboxed is not None else None
+        return trial
+
+    @cached_property
+    def _grader(self) -> "Grader | None":
+        if not self.job.loaded.taskset.models:
+            return None
+        from scorecard.grading.grader import Grader
+
+        return Grader(self.job.loaded)
