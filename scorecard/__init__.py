@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scorecard.api.running import run, run_async
     from scorecard.api.signing import sign
     from scorecard.api.single_task import run_task
+    from scorecard.api.trying import try_tasks
     from scorecard.calibration.result import Calibration
     from scorecard.checks.plugin import TrialEvidence, check
     from scorecard.core.errors import BadInput
@@ -71,6 +72,7 @@ __all__ = [
     "tool",
     "trial_card",
     "trials",
+    "try_tasks",
     "verified",
     "verify",
     "verify_async",
@@ -86,6 +88,7 @@ _MODULES = {
     "api.running": ("run", "run_async"),
     "api.signing": ("sign",),
     "api.single_task": ("run_task",),
+    "api.trying": ("try_tasks",),
     "calibration.result": ("Calibration",),
     "checks.plugin": ("TrialEvidence", "check"),
     "core.errors": ("BadInput",),
