@@ -12,9 +12,11 @@ from scorecard.core.data import Malformed
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Call, Tool
 from scorecard.gateway.faults import FAULTS, Dispatch
+from scorecard.gateway.service_calls import ServiceDispatch
 from scorecard.matching.expected import Matcher, describe
 from scorecard.spec.task import Fault, Task
 from scorecard.worlds.base import ToolResult, WorldSession, refusal
+from scorecard.worlds.external.upstream import Upstream, upstream_of
 
 TRIAL_OVER = "the trial is over"
 MAX_REFUSED_ADDRESSES = 100
@@ -63,12 +65,21 @@ class Gateway:
         self._idle: anyio.Event | None = None
 
     @property
+    def upstream(self) -> Upstream:
+        return upstream_of(self.world)
+
+    @property
     def instructions(self) -> str:
         """What the world's own servers tell an agent about their tools."""
-        return ""
+        return self.upstream.instructions
 
     def dispatch(self, name: str, args: Any) -> Dispatch:
         """A call of the tool with this name."""
+        if found := self.upstream.route_of(name):
+            service, route = found
+            if (named := Dispatch(self.world, route.tool, args)).problem():
+                return named
+            return ServiceDispatch(self.world, service, service.request_for(route, args))
         tool = self.world.tools.get(name)
         return Dispatch(self.world, tool, args) if tool else _NoSuchTool(self.world, Tool(name, "", {}), args)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import anyio
 import httpx2
-from mcp import Client, MCPError, types
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
@@ -26,15 +26,23 @@ def bridge(url: str | None) -> None:
 async def _serve(url: str) -> None:
     async with (
         httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS), trust_env=False) as http,
-        Client(streamable_http_client(url, http_client=http)) as trial,
+        Client(streamable_http_client(url, http_client=http, keep_open_on_network_error=True)) as trial,
         stdio_server() as (incoming, outgoing),
     ):
 
-        async def list_tools(*_: object) -> types.ListToolsResult:
-            return await trial.list_tools()
+        def lister(kind: str) -> Any:
+            return lambda *_: getattr(trial, f"list_{kind}")()
 
-        async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-            return await trial.call_tool(params.name, params.arguments)
-
-        server = Server("scorecard", on_list_tools=list_tools, on_call_tool=call_tool)
+        offers = trial.server_capabilities
+        server = Server(
+            "scorecard",
+            instructions=trial.instructions,
+            on_list_tools=lister("tools"),
+            on_call_tool=lambda _, params: trial.call_tool(params.name, params.arguments),
+            on_list_resources=offers.resources and lister("resources"),
+            on_list_resource_templates=offers.resources and lister("resource_templates"),
+            on_read_resource=offers.resources and (lambda _, params: trial.read_resource(params.uri)),
+            on_list_prompts=offers.prompts and lister("prompts"),
+            on_get_prompt=offers.prompts and (lambda _, params: trial.get_prompt(params.name, params.arguments)),
+        )
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,9 +1,10 @@
 """Serves gateways over HTTP, each at an unguessable address that dies with its trial."""
 
+import re
 import secrets
 import socket
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,34 +17,23 @@ from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import Message
 
 from scorecard.core.concurrency import in_thread
 from scorecard.core.data import MAX_ARGUMENT_BYTES, read_arguments
-from scorecard.core.errors import BadInput
 from scorecard.gateway.faults import reply_headers
 from scorecard.gateway.gateway import TRIAL_OVER, Gateway
+from scorecard.core.streams import listen_on
 
 if TYPE_CHECKING:
+    from scorecard.gateway.authority import CertificateAuthority
     from scorecard.gateway.mcp_server import McpEndpoint
 
-MAX_CALLS_AT_ONCE = 2000
-EVERY_ADDRESS = ("0.0.0.0", "::")
+__all__ = ["GatewayServer", "listen_on"]
 
-
-def listen_on(address: str) -> tuple[socket.socket, str]:
-    """A socket that listens on HOST[:PORT], and the URL that agents are given for it."""
-    try:
-        parts = urlsplit(f"//{address}")
-        if not (host := parts.hostname) or parts.netloc != address or "@" in address:
-            raise ValueError("that is not HOST[:PORT]")
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, parts.port or 0), family=family, backlog=MAX_CALLS_AT_ONCE)
-    except (OSError, ValueError, TypeError) as error:
-        remedy = "give a name or address of this machine, and a free port or none"
-        raise BadInput(f"--listen {address}: cannot listen there ({error}); {remedy}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-    return listener, f"http://{shown}:{listener.getsockname()[1]}"
+# Well above the limit on arguments, so that a call past that limit is still answered in MCP's own way.
+MAX_MCP_REQUEST_BYTES = 16 * MAX_ARGUMENT_BYTES
+TOOL_NAME = re.compile(rb'"name"\s*:\s*"([^"]{1,200})"')
 
 
 class _EmbeddedServer(uvicorn.Server):
@@ -60,7 +50,9 @@ class GatewayServer:
     def __init__(self, tasks: TaskGroup, listen: str | None = None) -> None:
         self.tasks = tasks
         self.gateways: dict[str, Gateway] = {}
-        self._mcp: McpEndpoint | None = None
+        self._mcp: dict[tuple[str, bool, bool], McpEndpoint] = {}
+        self._authorities: dict[tuple[str, ...], CertificateAuthority] = {}
+        self._host = re.sub(r":\d*$", "", listen or "127.0.0.1")
         self._loading_mcp = anyio.Lock()
         self._stopped = anyio.Event()
         listener, self.base = listen_on(listen or "127.0.0.1")
@@ -89,28 +81,40 @@ class GatewayServer:
         base = urlsplit(self.base)
         gateway.entrances[str(base.hostname), base.port or 0] = str(base.hostname), base.port or 0
         try:
-            yield f"{self.base}/{token}"
+            with ExitStack() as held:
+                if services := gateway.upstream.services:
+                    from scorecard.gateway.entrances import ServiceEntrances
+
+                    entrances = held.enter_context(closing(ServiceEntrances(gateway, services, self.tasks)))
+                    entrances.open(self._host, self._authority)
+                yield f"{self.base}/{token}"
         finally:
             del self.gateways[token]
+
+    def _authority(self, hosts: tuple[str, ...]) -> "CertificateAuthority":
+        from scorecard.gateway.authority import CertificateAuthority
+
+        if hosts not in self._authorities:
+            self._authorities[hosts] = CertificateAuthority(hosts)
+        return self._authorities[hosts]
 
     async def close(self) -> None:
         self.server.should_exit = True
         await self._stopped.wait()
+        for authority in self._authorities.values():
+            authority.close()
 
     async def _over_http(self, request: Request) -> Response:
         if (gateway := self.gateways.get(request.path_params["token"])) is None:
             return JSONResponse({"error": TRIAL_OVER}, 410)
-        body = bytearray()
-        try:
-            async for chunk in request.stream():
-                if len(body) <= MAX_ARGUMENT_BYTES:
-                    body += chunk
-        except ClientDisconnect:
+        if (body := await _start_of_body(request, MAX_ARGUMENT_BYTES)) is None:
             return Response(status_code=400)
-        dispatch = gateway.dispatch(request.path_params["name"], read_arguments(bytes(body)))
+        dispatch = gateway.dispatch(request.path_params["name"], read_arguments(body))
         call = await gateway.serve(dispatch)
         if call.fault == "dropped_connection":
             self._cut(request)
+        if call.status in (204, 304):
+            return JSONResponse(call.reply, 200)
         return JSONResponse(call.reply, call.status, reply_headers(dispatch))
 
     def _cut(self, request: Request) -> None:
@@ -122,12 +126,43 @@ class GatewayServer:
     async def _over_mcp(self, request: Request) -> Any:
         if (gateway := self.gateways.get(request.path_params["token"])) is None:
             return JSONResponse({"error": TRIAL_OVER}, 410)
-        async with self._loading_mcp:
-            if self._mcp is None:
-                # The SDK takes a second to import, and other trials' calls must go on meanwhile.
-                with gateway.clock.paused():
+        if (body := await _start_of_body(request, MAX_MCP_REQUEST_BYTES)) is None:
+            return Response(status_code=400)
+        if len(body) > MAX_MCP_REQUEST_BYTES:
+            name = found[1].decode(errors="replace") if (found := TOOL_NAME.search(body)) else "tools/call"
+            call = await gateway.call(name, read_arguments(body))
+            error = {"code": -32600, "message": call.reply["error"]}
+            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 413)
+        endpoint = await self._mcp_endpoint(gateway)
+        request.state.gateway, request.state.cut = gateway, partial(self._cut, request)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive() -> Message:
+            return unread.pop() if unread else await request.receive()
+
+        return lambda scope, _, send: endpoint.manager.handle_request(scope, receive, send)
+
+    async def _mcp_endpoint(self, gateway: Gateway) -> "McpEndpoint":
+        upstream = gateway.upstream
+        offers = upstream.instructions, bool(upstream.offering("resources")), bool(upstream.offering("prompts"))
+        if offers not in self._mcp:
+            # The SDK takes a second to import, and other trials' calls must go on meanwhile.
+            with gateway.clock.paused():
+                async with self._loading_mcp:
                     module = await in_thread(partial(import_module, "scorecard.gateway.mcp_server"))
-                self._mcp = endpoint = module.McpEndpoint()
-                await self.tasks.start(endpoint.serve)
-        request.state.gateway = gateway
-        return self._mcp.manager.handle_request
+                    if offers not in self._mcp:
+                        await self.tasks.start((endpoint := module.McpEndpoint(*offers, MAX_MCP_REQUEST_BYTES)).serve)
+                        self._mcp[offers] = endpoint
+        return self._mcp[offers]
+
+
+async def _start_of_body(request: Request, limit: int) -> bytes | None:
+    """Little more than `limit` bytes are kept. None if the agent hung up."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            if len(body) <= limit:
+                body += chunk
+    except ClientDisconnect:
+        return None
+    return bytes(body)

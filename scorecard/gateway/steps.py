@@ -13,18 +13,24 @@ from scorecard.core.records import Change, Reply, Snapshot
 from scorecard.core.text import as_text
 from scorecard.gateway.faults import REPLY_LOST
 from scorecard.gateway.gateway import Gateway
+from scorecard.matching.answers import read_said
 from scorecard.worlds.base import WorldError, WorldSession
 
 
 def arguments(call: ToolCall, world: WorldSession) -> dict[str, Any]:
     """YAML cannot tell 2026 from "2026", so a tool that takes text gets text."""
     wanted = world.tools[call.tool].arguments if call.tool in world.tools else {}
-    return {
-        name: as_text(value)
-        if isinstance(value, int | float) and wanted.get(name, {}).get("type") == "string"
-        else value
-        for name, value in call.args.items()
-    }
+    return {name: _as_wanted(value, wanted.get(name)) for name, value in call.args.items()}
+
+
+def _as_wanted(value: Any, schema: Any) -> Any:
+    options = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
+    options = [one for one in options if isinstance(one, dict) and one.get("type") != "null"]
+    if len(options) != 1:
+        return value
+    if isinstance(value, list):
+        return [_as_wanted(item, options[0].get("items")) for item in value]
+    return as_text(value) if isinstance(value, int | float) and options[0].get("type") == "string" else value
 
 
 async def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
@@ -75,7 +81,7 @@ class StepPlayer:
             if self.sleeps:
                 await (anyio.sleep(step.sleep) if step.sleep else anyio.lowlevel.checkpoint_if_cancelled())
             if step.say is not None:
-                reply = Reply("finished", step.say, step.claim, step.fields)
+                reply = read_said(step.say, step.claim, step.fields)
                 if self.rules.is_conversation:
                     break
         return reply

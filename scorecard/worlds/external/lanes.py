@@ -1,6 +1,8 @@
 """Copies of the systems, each with its variables. One trial at a time runs on each."""
 
 import io
+import re
+import shutil
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -12,13 +14,18 @@ from dotenv import dotenv_values
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, read_text
+from scorecard.core.streams import listen_on
 from scorecard.core.variables import expand, expand_program, variables_in
 from scorecard.worlds.base import Lane, WorldError
 from scorecard.worlds.external.settings import OutsideSettings
+from scorecard.worlds.external.tool_sources import ToolSource
 
 
 def read_lanes(world: OutsideSettings, folder: Path, *, allow_reset: bool) -> list[Lane]:
-    """Raises BadInput for a reset that is not allowed, a variable that is not set, and two lanes on one copy."""
+    """Raises BadInput for all that would fail in every trial.
+
+    That is a reset that is not allowed, a variable that is not set, a service that is down, and two lanes on one copy.
+    """
     if not allow_reset and (names := [name for name, system in world.systems.items() if system.reset]):
         raise BadInput(
             f"each trial resets {' and '.join(names)}, which wipes what is there; "
@@ -29,6 +36,8 @@ def read_lanes(world: OutsideSettings, folder: Path, *, allow_reset: bool) -> li
     for lane in lanes:
         try:
             own = list(_addresses(world, lane.env))
+            for source in world.tools:
+                _check_source(source, folder, lane.env)
         except BadInput as error:
             place = f"the lane {lane.name}" if lane.name else "the taskset's world"
             raise BadInput(*(f"{place}: {problem}" for problem in error.problems)) from None
@@ -38,6 +47,20 @@ def read_lanes(world: OutsideSettings, folder: Path, *, allow_reset: bool) -> li
     return lanes
 
 
+def _check_source(source: ToolSource, folder: Path, env: Mapping[str, str]) -> None:
+    if source.http:
+        from scorecard.worlds.external.http_service import check_answers
+
+        check_answers(source, env)
+    if source.listen and not re.fullmatch(r"[^/@\s]+:[1-9]\d{0,4}", expand(source.listen, env)):
+        raise BadInput(f'listen: "{source.listen}" is not HOST:PORT; write one such as 0.0.0.0:8800')
+    if source.listen:
+        listen_on(expand(source.listen, env), "listen:")[0].close()
+    for program in expand_program(source.program, own := system_env(source.env, env))[:1]:
+        if not shutil.which(folder.absolute() / program if "/" in program else program, path=own.get("PATH")):
+            raise BadInput(f"the MCP server {program} was not found, or cannot be run; install it, or correct its path")
+
+
 def _variables(path: Path) -> dict[str, str]:
     found = dotenv_values(stream=io.StringIO(read_text(path, MIB)))
     return {name: value for name, value in found.items() if value is not None}
@@ -45,8 +68,12 @@ def _variables(path: Path) -> dict[str, str]:
 
 def _addresses(world: OutsideSettings, env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """The databases. Every other setting is expanded too, so that a missing variable shows before the run."""
-    for text in (world.tools.mcp, *world.tools.headers.values()) if world.tools else ():
-        expand(text, env)
+    for source in world.tools:
+        expand_program(source.program, system_env(source.env, env))
+        for text in (source.mcp, source.http, *source.headers.values()):
+            expand(text if isinstance(text, str) else "", env)
+        if source.listen:
+            yield "the gateway's address", expand(source.listen, env)
     for name, system in world.lasting.items():
         for program in (system.read, system.reset):
             expand_program(program or [], system_env(system.env, env))

@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 from anyio.abc import TaskGroup
+from pydantic_core import to_json
 
 from scorecard.checks.tables import FILES, difference
 from scorecard.core.concurrency import background_tasks
@@ -24,11 +25,13 @@ from scorecard.worlds.external.lanes import Lanes
 from scorecard.worlds.external.proof import Proofs
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.systems import Systems
-
-if TYPE_CHECKING:
-    from scorecard.worlds.external.mcp_tools import McpTools
+from scorecard.matching.secrets import revealed
+from scorecard.worlds.external.change_watch import ChangeWatch
+from scorecard.worlds.external.openapi import route_tables
+from scorecard.worlds.external.upstream import Action, Upstream, UpstreamSession, unknown_tools
 
 SETTLE_AFTER_CANCEL = 1
+MCP_READINGS = ("resources/read", "prompts/get")
 
 
 class LivePool(WorldPool):
@@ -47,6 +50,11 @@ class LivePool(WorldPool):
         self.systems = {lane.name: Systems(settings, self.taskset, loaded.folder.resolve(), lane) for lane in lanes}
         self.proofs, self.turns = Proofs(self.taskset, first_starts), Lanes(lanes)
         self.lanes = len(lanes) if settings.is_shared else None
+        self.folder, self.routes = loaded.folder.resolve(), route_tables(settings, loaded)
+
+    @cached_property
+    def sealed_text(self) -> bytes:
+        return self.taskset.model_dump_json().encode()
 
     @asynccontextmanager
     async def lease(self) -> AsyncIterator[WorldSession]:
@@ -63,12 +71,12 @@ class LivePool(WorldPool):
         return before | systems.watched(found), list(systems.history(before | histories, found)) if histories else []
 
 
-class LiveSession(WorldSession):
+class LiveSession(UpstreamSession):
     """The real systems of one lane."""
 
     def __init__(self, worlds: LivePool, lane: Lane, held: AsyncExitStack, tasks: TaskGroup) -> None:
         self.worlds, self.lane, self.held, self.tasks = worlds, lane, held, tasks
-        self.close_lane, self.reading = partial(worlds.turns.close, lane), anyio.Lock()
+        self.close_lane, self.upstream = partial(worlds.turns.close, lane), Upstream()
         self.taskset, self.settings, self.systems = worlds.taskset, worlds.settings, worlds.systems[lane.name]
         self.env = {name: value for name, value in lane.variables.items() if name not in self.taskset.variables}
         self.tools, self.cancelled = {}, False
@@ -83,51 +91,90 @@ class LiveSession(WorldSession):
         if self.folder:
             self.folder.fill(self.taskset.files_of(task))
         self.first = self.last = await self.systems.settled(self.settings.settle)
-        self.seen = self._with_files(self.first)
-        start = self.worlds.proofs.prove(task, self.seen)
+        start = self.worlds.proofs.prove(task, self._with_files(self.first))
+        self.watch = ChangeWatch(self.systems, self.taskset.tables, self.first, self.settings.settle, self.tasks)
         await self._connect(task)
         return replace(start, histories={name: self.first[name] for name in self.systems.histories.values()})
 
     async def _connect(self, task: Task) -> None:
-        if not self.settings.tools:
-            return
-        from scorecard.worlds.external import mcp_tools
+        """Of the hundreds of operations in an OpenAPI file, the brief lists only those that the task allows."""
+        env, seconds = self.lane.env, self.settings.seconds
+        known: dict[str, Tool] = {}
+        unlisted = set()
+        for at, source in enumerate(self.settings.tools):
+            if source.http:
+                from scorecard.worlds.external.http_service import HttpService
 
-        self.server: McpTools = mcp_tools.McpTools(self.settings.tools, self.lane.env, self.settings.seconds)
-        self.held.push_async_callback(self.server.close)
-        await self.server.connect(self.tasks)
-        self.tools = self.server.tools
-        for name in task.named_tools():
-            if name not in self.tools:
-                raise WorldError(f'the MCP server has no tool "{name}"; {suggestion(name, self.tools)}')
+                service = HttpService(source, self.worlds.routes[at], env, seconds, self._is_evidence)
+                self.held.push_async_callback(service.close)
+                self.upstream.services.append(service)
+                routes = service.routes.by_name
+                tools = {name: route.tool for name, route in routes.items()}
+                unlisted |= {name for name, route in routes.items() if route.documented and not task.allowances(name)}
+            else:
+                from scorecard.worlds.external.mcp_tools import McpTools
+
+                server = McpTools(source, env, self.worlds.folder, seconds)
+                self.held.push_async_callback(server.close)
+                await server.connect(self.tasks)
+                self.upstream.servers.append(server)
+                tools = server.tools
+            if twice := sorted(known.keys() & tools.keys()):
+                raise WorldError(f'two sources have a tool "{twice[0]}"; give one of them a "prefix"')
+            known |= tools
+        self.tools = {name: tool for name, tool in known.items() if name not in unlisted}
+        named = task.named_tools() if self.upstream.servers else ()
+        for problem in unknown_tools(named, [*known, *MCP_READINGS], has_service=bool(self.upstream.services)):
+            raise WorldError(problem)
+
+    def _is_evidence(self, value: str) -> bool:
+        """Whether a value that looks like a credential must stay in the log: a check or an incident may rest on it."""
+        is_written = any(to_json(value)[1:-1] in text for text in (self.worlds.sealed_text, self._start_text))
+        return is_written or bool(revealed(value, self.taskset.secrets_at(self.systems.watched(self.first))))
+
+    @cached_property
+    def _start_text(self) -> bytes:
+        return to_json(self.first)
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
-        return self.server.argument_problem(tool, args)
+        if server := self.upstream.server_of(tool.name):
+            return server.argument_problem(tool, args)
+        _, route = self.upstream.route_of(tool.name) or (None, None)
+        missing = [name for name in (route.parameters if route else ()) if args.get(name) in (None, "")]
+        return f"{missing[0]} is required" if missing else None
 
     async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
+        if not (server := self.upstream.server_of(tool.name)):
+            raise WorldError(f"{tool.name} can be called only through the gateway")
+        return await self.perform(tool, partial(server.call, tool, args))
+
+    async def perform(self, tool: Tool, action: Action) -> ToolResult:
         """Whatever breaks down, the call is still logged: it may have written."""
-        effect = refusal(502, "the service gave no reply")
         try:
-            effect = await self.server.call(tool, args)
-            with self.clock.paused():
-                async with self.reading:
-                    earlier, self.seen = self.seen, self._with_files(await self.systems.read())
-                    effect.changes = difference(earlier, self.seen, self.taskset.tables)
+            result = await (self.watch.around(action, self.clock) if tool.writes else action())
         except WorldError as error:
             self.breakdown = self.breakdown or error
-        return effect
+            return refusal(502, "the service gave no reply")
+        self.breakdown = self.breakdown or self.watch.failure
+        return result
 
     async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
-        return await self.call(tool, args) if tool.name in self.server.read_only else ToolResult({"ok": True})
+        return ToolResult({"ok": True}) if tool.writes else await self.call(tool, args)
 
     async def snapshot(self) -> Snapshot:
+        await self.watch.stop()
         try:
             self.last = await self.systems.settled(max(self.settings.settle, SETTLE_AFTER_CANCEL * self.cancelled))
         except WorldError:
             if self.cancelled:
                 self.close_lane("an agent timed out, and the systems were not seen to settle after it was cancelled")
             raise
+        if self.settings.calls_seen:
+            self.watch.end_with(self.last)
         return self._with_files(self.last)
+
+    def unlogged_changes(self) -> list[Change]:
+        return self.watch.unlogged
 
     def _with_files(self, found: Snapshot) -> Snapshot:
         return self.systems.watched(found) | ({FILES: self.folder.read()} if self.folder else {})

@@ -1,53 +1,74 @@
-"""The lead's MCP server, as the tools behind the gateway. Each trial has a session of its own."""
+"""One of the lead's MCP servers, as tools behind the gateway. Each trial has a session of its own."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import Any
+import re
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
 
 import anyio
 import httpx2
 from anyio.abc import TaskGroup, TaskStatus
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
-from mcp import Client, MCPError, types
+from jsonschema.validators import extend, validator_for
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from regress import Regex, RegressError
 
 from scorecard.core.concurrency import first_error
 from scorecard.core.data import checked, parse_json
 from scorecard.core.records import Tool
 from scorecard.core.text import shorten
-from scorecard.core.variables import expand
+from scorecard.core.variables import expand, expand_program
 from scorecard.worlds.base import ToolResult, WorldError, refusal
-from scorecard.worlds.external.settings import McpServer
+from scorecard.worlds.external.lanes import system_env
+from scorecard.worlds.external.tool_sources import ToolSource
 
 CLOSE_SECONDS = 5
+MAX_PAGES = 1000
 REFUSED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+# The SDK gives these codes to a reply that it could not read.
+UNREADABLE = (types.PARSE_ERROR, types.INVALID_REQUEST)
+
+
+@dataclass(slots=True)
+class McpResult(ToolResult):
+    """A reply, with the form in which the server gave it."""
+
+    original: Any = None
 
 
 class McpTools:
     """One attempt's session with the server."""
 
-    def __init__(self, server: McpServer, env: Mapping[str, str], seconds: float) -> None:
-        self.url, self.seconds = expand(server.mcp, env), seconds
-        self.headers = {name: expand(value, env) for name, value in server.headers.items()}
+    def __init__(self, source: ToolSource, env: Mapping[str, str], folder: Path, seconds: float) -> None:
+        self.source, self.env, self.folder, self.seconds = source, env, folder, seconds
         self.tools: dict[str, Tool] = {}
-        self.read_only: set[str] = set()
+        self.listed: dict[str, types.Tool] = {}
+        """Each tool as the server describes it."""
+        self.instructions = ""
+        self.capabilities = types.ServerCapabilities()
         self._client: Client
+        self._stderr: IO[str] | None = None
+        self._http_errors = 0
         self._closing = anyio.Event()
         self._closed: anyio.Event | None = None
 
     async def connect(self, tasks: TaskGroup) -> None:
         """The session lives in a task of its own, since it outlasts the trial's cancel scope."""
-        with _failures("could not be reached"):
+        with self._failures("could not be reached"), anyio.fail_after(self.seconds):
             self._client = await tasks.start(self._hold_session)
-            listed = await self._list()
-        for tool in listed:
-            read_only = tool.annotations.read_only_hint if tool.annotations else None
-            self.tools[tool.name] = Tool(tool.name, tool.description or "", tool.input_schema, read_only is False)
-            self.read_only |= {tool.name} if read_only else set()
+        self.instructions, self.capabilities = self._client.instructions or "", self._client.server_capabilities
+        for tool in await self.list_all("tools"):
+            name, read_only = self.source.prefix + tool.name, tool.annotations and tool.annotations.read_only_hint
+            self.tools[name] = Tool(name, tool.description or "", tool.input_schema, writes=not read_only)
+            self.listed[name] = tool.model_copy(update={"name": name})
 
     async def _hold_session(self, task_status: TaskStatus[Client]) -> None:
         """Once it has started, a server that has gone is reported by the call that finds it so."""
@@ -64,76 +85,147 @@ class McpTools:
             if self._closed:
                 self._closed.set()
 
+    @asynccontextmanager
+    async def _session(self) -> AsyncIterator[Client]:
+        async with AsyncExitStack() as held:
+            if self.source.program:
+                env = system_env(self.source.env, self.env)
+                command, *args = expand_program(self.source.program, env)
+                self._stderr = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
+                server = StdioServerParameters(command=command, args=args, env=env, cwd=self.folder)
+                transport = stdio_client(server, self._stderr)
+            else:
+                headers = {name: expand(value, self.env) for name, value in self.source.headers.items()}
+                http = httpx2.AsyncClient(headers=headers, timeout=self.seconds, event_hooks={"response": [self._see]})
+                await held.enter_async_context(http)
+                url = expand(str(self.source.mcp), self.env)
+                transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
+            client = Client(transport, read_timeout_seconds=self.seconds, validate_tool_results=False, cache=None)
+            yield await held.enter_async_context(client)
+
+    async def _see(self, response: httpx2.Response) -> None:
+        self._http_errors += response.request.method == "POST" and response.is_error
+
     async def close(self) -> None:
         self._closing.set()
         if self._closed:
-            with anyio.move_on_after(CLOSE_SECONDS):
+            with anyio.move_on_after(CLOSE_SECONDS, shield=True):
                 await self._closed.wait()
+        if self._stderr:
+            self._stderr.close()
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
-        """A reference to a schema elsewhere is never fetched: the server then has the last word."""
-        validator = validator_for(tool.parameters, Draft202012Validator)(tool.parameters, registry=Registry())
-        with suppress(Unresolvable):
-            if error := best_match(validator.iter_errors(args)):
+        """The server has the last word on a schema that lies elsewhere, which is never fetched, or cannot be used."""
+        kind = extend(validator_for(tool.parameters, Draft202012Validator), {"pattern": _ecma_pattern})  # type: ignore[no-untyped-call]
+        with suppress(Unresolvable, RegressError, re.error):
+            if error := best_match(kind(tool.parameters, registry=Registry()).iter_errors(args)):
                 return shorten(": ".join([*map(str, error.absolute_path), error.message]), 300)
         return None
 
+    async def list_all(self, kind: str) -> list[Any]:
+        """Every page of its tools, resources, resource_templates or prompts."""
+        found, cursor = [], None
+        with self._failures(f"did not list its {kind}"), anyio.fail_after(self.seconds):
+            for _ in range(MAX_PAGES):
+                try:
+                    page = await getattr(self._client, f"list_{kind}")(cursor=cursor)
+                except MCPError as error:
+                    if error.code == types.METHOD_NOT_FOUND:
+                        break
+                    raise
+                found += getattr(page, kind)
+                if not (cursor := page.next_cursor):
+                    break
+        return found
+
     async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
-        with _failures(f"gave no reply to {tool.name}"):
-            return await self._call(tool.name, args)
+        async def ask() -> ToolResult:
+            result = await self._client.call_tool(tool.name.removeprefix(self.source.prefix), args)
+            texts = list(map(_text_of, result.content))
+            if result.is_error:
+                return McpResult({"error": "\n".join(texts)}, 400, original=result)
+            return McpResult(_reply(texts, result.structured_content), original=result)
 
-    @asynccontextmanager
-    async def _session(self) -> AsyncIterator[Client]:
-        async with (
-            httpx2.AsyncClient(headers=self.headers, timeout=self.seconds) as http,
-            Client(
-                streamable_http_client(self.url, http_client=http, keep_open_on_network_error=True),
-                read_timeout_seconds=self.seconds,
-                validate_tool_results=False,
-            ) as client,
-        ):
-            yield client
+        return await self._answer(tool.name, ask)
 
-    async def _list(self) -> list[types.Tool]:
-        with anyio.fail_after(self.seconds):
-            page = await self._client.list_tools()
-            tools = list(page.tools)
-            while page.next_cursor:
-                page = await self._client.list_tools(cursor=page.next_cursor)
-                tools += page.tools
-        return tools
+    async def read_resource(self, uri: str) -> ToolResult:
+        async def ask() -> ToolResult:
+            result = await self._client.read_resource(uri)
+            return McpResult(_reply(list(map(_text_of, result.contents)), None), original=result)
 
-    async def _call(self, name: str, args: dict[str, Any]) -> ToolResult:
-        try:
-            with anyio.fail_after(self.seconds):
-                result = await self._client.call_tool(name, args)
-        except MCPError as error:
-            if error.code in REFUSED:
+        return await self._answer(uri, ask)
+
+    async def get_prompt(self, name: str, arguments: dict[str, str] | None) -> ToolResult:
+        async def ask() -> ToolResult:
+            result = await self._client.get_prompt(name, arguments)
+            return McpResult({"text": "\n".join(_text_of(one.content) for one in result.messages)}, original=result)
+
+        return await self._answer(name, ask)
+
+    async def _answer(self, what: str, ask: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+        """An error that the server itself gave is the agent's 400. Raises WorldError where it gave nothing."""
+        http_errors = self._http_errors
+        with self._failures(f"gave no reply to {what}"), anyio.fail_after(self.seconds):
+            try:
+                return await ask()
+            except MCPError as error:
+                is_ours = type(error) is not MCPError or error.code in UNREADABLE or http_errors != self._http_errors
+                if is_ours and error.code not in REFUSED:
+                    raise
+                if error.code == types.CONNECTION_CLOSED:
+                    # Servers use this code for errors of their own too. One that still answers has not gone.
+                    await self._client.list_tools()
                 return refusal(400, error.message)
-            raise
-        text = "\n".join(map(_text_of, result.content))
-        return refusal(400, text) if result.is_error else ToolResult(_reply(text, result.structured_content))
+
+    @contextmanager
+    def _failures(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause, last_words = first_error(error), ""
+            if self._stderr:
+                self._stderr.seek(0)
+                last_words = "".join(f"; it said: {shorten(line, 300)}" for line in self._stderr.readlines()[-1:])
+            raise WorldError(f"the MCP server {what}: {str(cause) or type(cause).__name__}{last_words}") from None
 
 
-def _text_of(block: types.ContentBlock) -> str:
-    """The gateway's replies are JSON, so a picture or a sound is only named."""
+def _ecma_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """JSON Schema's patterns are ECMA-262, which knows \\p{L}, and whose \\d is ASCII alone."""
+    try:
+        compiled = Regex(pattern, "u")
+    except RegressError:
+        compiled = Regex(pattern)
+    if isinstance(value, str) and compiled.find(value) is None:
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _text_of(block: types.ContentBlock | types.TextResourceContents | types.BlobResourceContents) -> str:
+    """The ledger's replies are JSON, so a picture or a sound is only named."""
     content = block.resource if isinstance(block, types.EmbeddedResource) else block
     if isinstance(content, types.TextContent | types.TextResourceContents):
         return content.text
     return str(content.uri) if isinstance(content, types.ResourceLink) else f"[{content.mime_type} left out]"
 
 
-def _reply(text: str, structured: Any) -> Any:
+def _data_of(text: str) -> Any:
+    """A JSON object or list. Any other text stays text: version 1.10 is not the number 1.1."""
     with suppress(ValueError):
-        if isinstance(parsed := parse_json(text), dict) or structured is None:
+        if isinstance(parsed := parse_json(text), dict | list):
             return parsed
-    return {"text": text} if structured is None else checked(structured)
+    return text
 
 
-@contextmanager
-def _failures(what: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cause = first_error(error)
-        raise WorldError(f"the MCP server {what}: {str(cause) or type(cause).__name__}") from None
+def _reply(texts: list[str], structured: Any) -> Any:
+    """The text and the structured content as one value. What both say is given once."""
+    said = _data_of(text := "\n".join(texts))
+    if structured is None or said == structured:
+        return {"text": text} if isinstance(said, str) else said
+    fields = checked(structured) if isinstance(structured, dict) else {"result": checked(structured)}
+    if fields.keys() == {"result"}:
+        if fields["result"] in (text, said) and isinstance(said, dict):
+            return said
+        if fields["result"] in (text, said, texts, list(map(_data_of, texts))) or str(fields["result"]) == text:
+            return fields
+    if not text:
+        return fields
+    return {"text": text, "structured": fields} if "text" in fields else {**fields, "text": text}

@@ -2,23 +2,31 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import pairwise
 from typing import Any
 
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Row, Snapshot, Tool
 from scorecard.core.text import as_text
 from scorecard.spec.folder import File, Files
+from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
-from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import UNLISTED_TOOL, StartState, ToolResult, WorldPool, WorldSession
+from scorecard.worlds.external.openapi import route_tables
 from scorecard.worlds.external.proof import declared_start, fingerprint
+from scorecard.worlds.external.routes import READING_METHODS
+from scorecard.worlds.external.settings import OutsideSettings
+from scorecard.worlds.external.tool_sources import ROUTE
 
 
 class RehearsalPool(WorldPool):
     """Hands out copies of each task's declared start."""
 
-    def __init__(self, taskset: SealedTaskset, lanes: int | None) -> None:
-        self.taskset, self.lanes = taskset, lanes
+    def __init__(self, loaded: LoadedTaskset, settings: OutsideSettings) -> None:
+        self.taskset, self.lanes = loaded.taskset, 1 if settings.is_shared else None
+        tables = route_tables(settings, loaded).values()
+        self.routed = {name: route.tool.writes for table in tables for name, route in table.by_name.items()}
+        """Whether each route writes."""
         self.starts: dict[str, StartState] = {}
 
     @asynccontextmanager
@@ -47,14 +55,21 @@ class RehearsalSession(WorldSession):
         solutions = (task.reference, *task.honest.values(), *task.plants.values())
         called = (step.call.tool for steps in solutions for step in steps if step.call)
         names = (*task.named_tools(), *called, UNLISTED_TOOL) if self.taskset.calls_seen else ()
-        self.tools = {name: Tool(name, "", {"type": "object"}) for name in names}
+        followed = (pair for steps in solutions for pair in pairwise(steps))
+        writing = {step.call.tool for step, then in followed if step.call and (then.put or then.delete)}
+        self.tools = {name: Tool(name, "", {"type": "object"}, self._writes(name, writing)) for name in names}
         return start
+
+    def _writes(self, name: str, writing: set[str]) -> bool:
+        """No server is asked, so of its tools those write that a step follows with `put` or `delete`."""
+        request = ROUTE.fullmatch(name)
+        return self.worlds.routed.get(name, request[1] not in READING_METHODS if request else name in writing)
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
         return None
 
     async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
-        return ToolResult(await self.snapshot())
+        return ToolResult(self.taskset.restrictions.readable(await self.snapshot()))
 
     async def pretend(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         return ToolResult({"ok": True})

@@ -1,27 +1,26 @@
 """The lead's own systems, as they stand under a taskset's `world:`."""
 
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, field_serializer, model_validator
 
 from scorecard.checks.checker import Program
 from scorecard.checks.tables import FILES, Table
+from scorecard.core.files import MIB, read_bytes
 from scorecard.core.sentences import Sentence
-from scorecard.core.strict import Name, Names, Strict, Text
-from scorecard.core.variables import variables_in, without_credentials, without_password
+from scorecard.core.strict import Name, Names, Strict, one_or_more
+from scorecard.core.variables import variables_in
 from scorecard.spec.world import WorldSpec
 from scorecard.spec.world_files import WorldFiles
+from scorecard.worlds.external.tool_sources import ToolSource, Url, Values
 
 SETTINGS_OF = {
     "sql": ("tables", "reset", "env"),
     "read": ("tables", "reset", "env"),
     "folder": ("may_edit", "hidden", "ignore"),
 }
-
-
-Url = Annotated[Name, AfterValidator(without_password)]
-Values = Annotated[dict[Name, Text], AfterValidator(without_credentials)]
 
 
 class TableEntry(Strict):
@@ -99,18 +98,12 @@ class SystemEntry(Strict):
         return list(dict.fromkeys([*self.tables, *(entry.history for entry in self.tables.values() if entry.history)]))
 
 
-class McpServer(Strict):
-    """An MCP server whose tools the gateway serves."""
-
-    mcp: Url
-    """The streamable HTTP address of the server whose tools the gateway serves."""
-    headers: Values = {}
-
-
 def _own_or_served(written: Any) -> Any:
-    if written != "own" and not isinstance(written, dict):
-        raise ValueError('"tools" is either own, for an agent that brings its tools, or {mcp: URL}')
-    return None if written == "own" else written
+    if written in ("own", None):
+        return []
+    if not written or not isinstance(written, dict | list | ToolSource):
+        raise ValueError('"tools" is own, for an agent that brings its tools, or {http: URL}, {mcp: URL} or a list')
+    return one_or_more(written)
 
 
 class OutsideSettings(WorldSpec):
@@ -118,8 +111,10 @@ class OutsideSettings(WorldSpec):
 
     is_real: ClassVar[bool] = True
 
-    tools: Annotated[McpServer | None, BeforeValidator(_own_or_served, json_schema_input_type=McpServer | str)] = None
-    """{mcp: URL}, or `own` (the default): the agent brings its tools, and nobody sees its calls."""
+    tools: Annotated[
+        list[ToolSource], BeforeValidator(_own_or_served, json_schema_input_type=ToolSource | list[ToolSource] | str)
+    ] = []
+    """{http: URL}, {mcp: URL}, a list of them, or `own` (the default): nobody sees the agent's calls."""
     lanes: Names = []
     """Files of variables, each for one copy of the systems. One trial at a time runs on each."""
     settle: float = Field(0, ge=0, le=3600)
@@ -135,7 +130,19 @@ class OutsideSettings(WorldSpec):
             raise ValueError(f'two systems yield the table "{twice}"; keep one, or read the other under another name')
         if len(set(self.lanes)) < len(self.lanes):
             raise ValueError("a lane stands twice, so two trials would share one copy of the systems; list it once")
+        taken = [name for source in self.tools for name in (source.agent_env, source.listen, *source.hosts) if name]
+        if twice := next((name for name in taken if taken.count(name) > 1), None):
+            raise ValueError(f'"{twice}" stands twice under "tools"; give each service its own')
         return self
+
+    @field_serializer("tools", mode="wrap")
+    def _as_written(self, tools: list[ToolSource], dump: SerializerFunctionWrapHandler) -> Any:
+        """One source is sealed without a list around it, as in the first release."""
+        return dump(tools)[0] if len(tools) == 1 else dump(tools) or None
+
+    @property
+    def services(self) -> list[ToolSource]:
+        return [source for source in self.tools if source.http]
 
     @property
     def folder(self) -> SystemEntry | None:
@@ -161,7 +168,7 @@ class OutsideSettings(WorldSpec):
 
     @property
     def calls_seen(self) -> bool:
-        return self.tools is not None
+        return bool(self.tools)
 
     @property
     def has_folder(self) -> bool:
@@ -173,7 +180,7 @@ class OutsideSettings(WorldSpec):
 
     @property
     def has_lanes(self) -> bool:
-        return bool(self.lanes)
+        return bool(self.lanes or self.services)
 
     def add_files(self, files: WorldFiles) -> None:
         """A reset is proven by its result and not sealed, so that a broken one can be mended before a resume."""
@@ -181,6 +188,11 @@ class OutsideSettings(WorldSpec):
         for system in self.systems.values():
             files.hide_programs(system.reset)
             files.seal_programs(system.read)
+        for source in self.tools:
+            files.seal_programs(source.program)
+            if source.openapi:
+                content = read_bytes(files.folder / source.openapi, 64 * MIB)
+                files.programs[source.openapi] = sha256(content).hexdigest()
         if folder := self.folder:
             files.add_folder(str(folder.folder), folder.hidden, folder.ignore)
 

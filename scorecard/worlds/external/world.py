@@ -21,7 +21,7 @@ class OutsideWorld(OutsideSettings, WorldKind):
     def open_rehearsal(self, loaded: LoadedTaskset) -> WorldPool:
         from scorecard.worlds.external.rehearsal import RehearsalPool
 
-        return RehearsalPool(loaded.taskset, 1 if self.is_shared else None)
+        return RehearsalPool(loaded, self)
 
     def read_lanes(self, folder: Path, *, allow_reset: bool) -> list[Lane]:
         return read_lanes(self, folder, allow_reset=allow_reset)

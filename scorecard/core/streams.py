@@ -3,11 +3,32 @@
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import anyio
 from anyio.abc import ByteStream, SocketListener
 
+from scorecard.core.errors import BadInput
+
 CONNECTION_ERRORS = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
+MAX_CALLS_AT_ONCE = 2000
+EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def listen_on(address: str, setting: str = "--listen") -> tuple[socket.socket, str]:
+    """A socket that listens on HOST[:PORT], and the URL that agents are given for it."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (host := parts.hostname) or parts.netloc != address or "@" in address:
+            raise ValueError("that is not HOST[:PORT]")
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, parts.port or 0), family=family, backlog=MAX_CALLS_AT_ONCE)
+    except (OSError, ValueError, TypeError) as error:
+        remedy = "give a name or address of this machine, and a free port or none"
+        raise BadInput(f"{setting} {address}: cannot listen there ({error}); {remedy}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    shown = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
 
 async def accept_all(listening: socket.socket, handle: Callable[[ByteStream], Awaitable[None]]) -> None:

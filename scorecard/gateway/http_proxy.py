@@ -1,0 +1,228 @@
+"""Serves one connection of an agent's own HTTP client: each request goes through the gateway to a REST service."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+import anyio
+import h11
+import httpx2
+from anyio.abc import ByteStream
+from pydantic_core import to_json
+
+from scorecard.core.files import MIB
+from scorecard.gateway.faults import REPLY_LOST, reply_headers
+from scorecard.gateway.gateway import Gateway
+from scorecard.gateway.service_calls import ServiceDispatch
+from scorecard.core.streams import CONNECTION_ERRORS
+from scorecard.worlds.base import ToolResult
+from scorecard.worlds.external.http_bodies import READ_BYTES
+from scorecard.worlds.external.http_service import (
+    CHUNK_BYTES,
+    Headers,
+    HttpService,
+    ServiceRequest,
+    end_to_end,
+    port_of,
+)
+
+HELD_BYTES = MIB
+"""A reply of a known length up to this is logged before the agent gets any of it."""
+MAX_UPLOAD_BYTES = 4096 * MIB
+ADDRESS_HEADERS = (b"location", b"content-location", b"operation-location")
+LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
+# The service may still be at work on a write whose reply has only begun.
+LAST_SECONDS_OF_A_WRITE = 2
+
+
+class AgentConnection:
+    """The server's side of HTTP/1.1 on a stream."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self.stream, self.http = stream, h11.Connection(h11.SERVER, max_incomplete_event_size=MIB)
+
+    async def receive(self) -> Any:
+        while (event := self.http.next_event()) is h11.NEED_DATA:
+            try:
+                self.http.receive_data(await self.stream.receive(CHUNK_BYTES))
+            except anyio.EndOfStream:
+                self.http.receive_data(b"")
+        return event
+
+    async def send(self, *events: h11.Event) -> None:
+        if data := b"".join(self.http.send(event) or b"" for event in events):
+            await self.stream.send(data)
+
+    async def receive_body(self, file: IO[bytes]) -> None:
+        if self.http.they_are_waiting_for_100_continue:
+            await self.send(h11.InformationalResponse(status_code=100, headers=[]))
+        while isinstance(event := await self.receive(), h11.Data):
+            if file.write(event.data) and file.tell() > MAX_UPLOAD_BYTES:
+                raise h11.RemoteProtocolError(f"the body is past the limit of {MAX_UPLOAD_BYTES:,} bytes", 413)
+
+    async def reply(self, status: int, data: Any, headers: dict[str, str], *, head_only: bool = False) -> None:
+        """One of the gateway's own."""
+        body = to_json(data)
+        own = [("Content-Type", "application/json"), ("Content-Length", str(len(body))), *headers.items()]
+        head = h11.Response(status_code=status, headers=own, reason=HTTPStatus(status).phrase)
+        await self.send(head, *[] if head_only else [h11.Data(body)], h11.EndOfMessage())
+
+
+class ServiceProxy:
+    """Passes one trial's requests on, and leaves unchanged all that it need not touch."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self.gateway, self.is_closed = gateway, False
+        self._passing: dict[anyio.CancelScope, float] = {}
+
+    def close(self) -> None:
+        """The agent has ended, so no reply that is still streaming is waited for."""
+        self.is_closed = True
+        for scope, seconds in self._passing.items():
+            scope.deadline = anyio.current_time() + seconds
+
+    @contextmanager
+    def while_open(self, last_seconds: float) -> Iterator[None]:
+        with anyio.move_on_after(last_seconds if self.is_closed else math.inf) as scope:
+            self._passing[scope] = last_seconds
+            try:
+                yield
+            finally:
+                del self._passing[scope]
+
+    async def serve(self, choose: Callable[[str], HttpService], scheme: str, stream: ByteStream) -> None:
+        """`choose` gives the service for the host that a request names. No request goes anywhere else."""
+        connection = AgentConnection(stream)
+        try:
+            while isinstance(head := await connection.receive(), h11.Request):
+                await self._serve_request(connection, head, choose, scheme)
+                if (connection.http.our_state, connection.http.their_state) != (h11.DONE, h11.DONE):
+                    return
+                connection.http.start_next_cycle()
+        except h11.RemoteProtocolError as error:
+            await connection.reply(error.error_status_hint, {"error": f"bad request: {error}"}, {})
+        except CONNECTION_ERRORS:
+            pass
+        except Exception as error:
+            self.gateway.break_down(error)
+
+    async def _serve_request(
+        self, connection: AgentConnection, head: h11.Request, choose: Callable[[str], HttpService], scheme: str
+    ) -> None:
+        method, named = head.method.decode().upper(), dict(head.headers)
+        target = re.sub(r"(?i)^https?://[^/?]*/?", "/", head.target.decode("latin-1"))
+        if method == "CONNECT" or not target.startswith("/"):
+            raise h11.RemoteProtocolError("this address serves paths of one service, and is no tunnel")
+        host = named.get(b"host", b"").decode("latin-1")
+        with SpooledTemporaryFile(HELD_BYTES) as upload, SpooledTemporaryFile(HELD_BYTES) as held:
+            await connection.receive_body(upload)
+            has_body = b"content-length" in named or b"transfer-encoding" in named
+            request = ServiceRequest(method, target, head.headers.raw_items(), upload if has_body else None)
+            dispatch = _ProxyDispatch(self, choose(host), request, connection, f"{scheme}://{host}", held)
+            call = await self.gateway.serve(dispatch)
+            if dispatch.result and dispatch.result is dispatch.services_own:
+                await dispatch.finish()
+            elif call.fault != "dropped_connection" and connection.http.our_state is h11.SEND_RESPONSE:
+                await connection.reply(call.status, call.reply, reply_headers(dispatch), head_only=method == "HEAD")
+
+
+class _ProxyDispatch(ServiceDispatch):
+    """A request whose reply goes back as the service gave it. Its end is held back until the call is logged."""
+
+    def __init__(
+        self,
+        proxy: ServiceProxy,
+        service: HttpService,
+        request: ServiceRequest,
+        connection: AgentConnection,
+        origin: str,
+        held: IO[bytes],
+    ) -> None:
+        super().__init__(proxy.gateway.world, service, request)
+        self.proxy, self.connection, self.origin, self.held = proxy, connection, origin, held
+        self.services_own: ToolResult | None = None
+        self._unsent: list[h11.Event] = []
+        self._is_whole = False
+
+    async def exchange(self) -> ToolResult:
+        kept = bytearray()
+        async with self.service.open(self.request) as response:
+            headers = self._headers(response)
+            reason = response.extensions.get("reason_phrase", b"")
+            self._unsent = [h11.Response(status_code=response.status_code, headers=headers, reason=reason)]
+            is_endless = response.headers.get("content-type", "").startswith("text/event-stream")
+            with (
+                self.proxy.while_open(LAST_SECONDS_OF_A_WRITE * self.tool.writes),
+                suppress(*CONNECTION_ERRORS, *[httpx2.ReadTimeout] * is_endless),
+            ):
+                await self._pass_body(response, kept)
+        self.services_own = self.service.result(response, bytes(kept))
+        return self.services_own
+
+    async def _pass_body(self, response: httpx2.Response, kept: bytearray) -> None:
+        length = None if "transfer-encoding" in response.headers else response.headers.get("content-length")
+        has_body = self.request.method != "HEAD" and response.status_code not in (204, 304)
+        streams = has_body and not self.fault and (length is None or int(length) > HELD_BYTES)
+        if streams:
+            await self.connection.send(self._unsent.pop())
+        async for chunk in response.aiter_raw():
+            kept += chunk[: READ_BYTES - len(kept)]
+            if streams and (length is None or response.num_bytes_downloaded < int(length)):
+                await self.connection.send(h11.Data(chunk))
+            elif not (self.fault and self.fault.kind in REPLY_LOST):
+                self.held.write(chunk)
+        self._is_whole = True
+
+    async def finish(self) -> None:
+        """A reply that broke off is left unfinished, which cuts the connection."""
+        if self._is_whole:
+            self.held.seek(0)
+            while len(chunk := self.held.read(HELD_BYTES)) == HELD_BYTES:
+                await self.connection.send(*self._unsent, h11.Data(chunk))
+                self._unsent = []
+            await self.connection.send(*self._unsent, *[h11.Data(chunk)] * bool(chunk), h11.EndOfMessage())
+
+    def _headers(self, response: httpx2.Response) -> Headers:
+        headers = []
+        for name, raw in end_to_end(response.headers.raw):
+            value = raw.decode("latin-1")
+            if name.lower() in ADDRESS_HEADERS:
+                value = self._through_gateway(value)
+            elif name.lower() == b"link":
+                value = re.sub(r"(?<=<)[^>]*", lambda found: self._through_gateway(found[0]), value)
+            elif name.lower() == b"set-cookie":
+                value = self._cookie(value)
+            if name.lower() != b"content-length" or "transfer-encoding" not in response.headers:
+                headers.append((name, value.encode("latin-1")))
+        return headers
+
+    def _through_gateway(self, address: str) -> str:
+        """An address of the service's own, as one that leads back here. Any other stays as it is."""
+        own = self.service.url
+        with suppress(ValueError):
+            parts = urlsplit(address)
+            same_host = parts.hostname == own.host or {parts.hostname, own.host} <= LOOPBACK_NAMES
+            if same_host and parts.port in (own.port, port_of(own)) and parts.scheme in ("", "http", "https"):
+                rest, base = address.partition(parts.netloc)[2], self.service.base
+                is_below = f"{parts.path}/".startswith(f"{base}/") and self.origin.startswith("http:")
+                return self.origin + (rest.removeprefix(base) if is_below else rest)
+        return address
+
+    def _cookie(self, cookie: str) -> str:
+        """A client would never send back one that is tied to the service's own domain, path or TLS."""
+        pair, *attributes = cookie.split(";")
+        own, is_plain = self.service.url, self.origin.startswith("http:")
+        kept = [pair]
+        for attribute in attributes:
+            name, _, value = attribute.strip().partition("=")
+            if name.lower() == "path" and is_plain and self.service.base and value.startswith(self.service.base):
+                attribute = " Path=/"
+            is_own_domain = name.lower() == "domain" and f".{own.host}".endswith(f".{value.lower().lstrip('.')}")
+            if not (is_own_domain or (name.lower() == "secure" and is_plain and own.scheme == "https")):
+                kept.append(attribute)
+        return ";".join(kept)

@@ -1,0 +1,164 @@
+"""What the ledger keeps of an HTTP body: its data, within a limit and without credentials."""
+
+import base64
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from email import policy
+from email.parser import BytesParser
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl
+
+import zstandard
+from pydantic_core import to_json
+
+from scorecard.core.data import MAX_ARGUMENT_BYTES, parse_json
+from scorecard.core.files import MIB
+
+READ_BYTES = 16 * MIB
+"""How much of a body is unpacked and read. The rest only passes."""
+KEPT_BYTES = MAX_ARGUMENT_BYTES
+KNOWN_ENCODINGS = ("gzip", "x-gzip", "deflate", "zstd", "identity")
+REMOVED = "[key removed]"
+SHORTEST_KEY = 8
+KEY_FIELD = r"(?:(?:access|refresh|id|auth|private|session|security)[_-]?)?token|api[_-]?key|(?:client[_-]?)?secret"
+KEY_FIELD += r"|password|passwd|authorization|x-amz-(?:signature|credential|security-token)"
+KEY_HEADER = re.compile(r"authorization|cookie|api.?key|token|secret|passw")
+
+
+def _unpacked(data: bytes, encodings: str) -> bytes:
+    for encoding in reversed(encodings.lower().replace(",", " ").split()):
+        with suppress(zlib.error, zstandard.ZstdError):
+            if encoding == "zstd":
+                data = zstandard.ZstdDecompressor().stream_reader(data).read(READ_BYTES)
+            elif encoding != "identity":
+                has_header = data[:2] == b"\x1f\x8b" or int.from_bytes(data[:2]) % 31 == 0
+                data = zlib.decompressobj(47 if has_header else -15).decompress(data, READ_BYTES)
+    return data
+
+
+def _text(data: bytes, content_type: str) -> str:
+    """Anything that is no text is only described."""
+    charset = re.search(r'charset="?([\w-]+)', content_type, re.IGNORECASE)
+    try:
+        text = data.decode(charset[1] if charset else "utf-8", "replace")
+    except (LookupError, UnicodeError):
+        text = data.decode(errors="replace")
+    return f"[{len(data):,} bytes left out]" if "\0" in text else text.encode(errors="replace").decode()
+
+
+def fields_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A name that stands more than once gets the list of its values."""
+    values: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: own[0] if len(own) == 1 else own for name, own in values.items()}
+
+
+def form_fields(text: str) -> dict[str, Any]:
+    return fields_of(parse_qsl(text, keep_blank_values=True))
+
+
+def _parts(data: bytes, content_type: str) -> Iterator[tuple[str, Any]]:
+    head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    for part in BytesParser(policy=policy.HTTP).parsebytes(head + data).iter_parts():
+        name, payload = part.get_param("name", "part", "content-disposition"), part.get_payload(decode=True)
+        text = _text(payload if isinstance(payload, bytes) else b"", str(part.get("content-type", "")))
+        filename = part.get_filename()
+        yield _storable(str(name)), text if filename is None else {"filename": _storable(filename), "content": text}
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def request_fields(data: bytes, headers: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Each way in which a service might read the body. Many take JSON whatever its declared type."""
+    data, content_type = _unpacked(data, headers.get("content-encoding", "")), headers.get("content-type", "")
+    if not data:
+        return []
+    if content_type.lower().startswith("multipart/") and (parts := fields_of(_parts(data, content_type))):
+        return [parts]
+    text = _text(data, content_type)
+    form = form_fields(text) if "x-www-form-urlencoded" in content_type.lower() else {}
+    try:
+        parsed = parse_json(text.removeprefix("\ufeff"))
+    except ValueError:
+        return [form or {"body": text}]
+    fields = parsed if isinstance(parsed, dict) else {"body": parsed}
+    return [fields, {name: value for name, value in form.items() if name in fields}]
+
+
+def reply_data(data: bytes, headers: Mapping[str, str]) -> Any:
+    """A JSON object or list, or else {"text": …}: version 1.10 is not the number 1.1."""
+    text = _text(_unpacked(data, headers.get("content-encoding", "")), headers.get("content-type", ""))
+    with suppress(ValueError):
+        if isinstance(parsed := parse_json(text.removeprefix("\ufeff")), dict | list):
+            return parsed
+    return {"text": text} if text else {}
+
+
+def within_limit(data: Any, limit: int = KEPT_BYTES) -> Any:
+    """Short fields stay whole, and the long ones share what is left."""
+    if len(written := to_json(data)) <= limit:
+        return data
+    if isinstance(data, dict) and len(to_json(list(data))) + 64 * len(data) < limit // 2:
+        long = sum(len(to_json(value)) > limit // 4 // len(data) for value in data.values())
+        return {name: within_limit(value, limit // 4 // max(long, 1)) for name, value in data.items()}
+    start = (data.encode() if isinstance(data, str) else written)[: limit // 2].decode(errors="ignore")
+    text = f"{start}… [cut from {len(written):,} bytes]"
+    return text if isinstance(data, str) else {"text": text}
+
+
+class Redactor:
+    """Keeps the credentials that pass in one trial out of its log, wherever they are repeated."""
+
+    def __init__(self, names: Sequence[str], is_evidence: Callable[[str], bool]) -> None:
+        """A value for which `is_evidence` holds stays, or its exposure would go unseen."""
+        self.names, self.is_evidence = names, cache(is_evidence)
+        self.field = re.compile("|".join([KEY_FIELD, *map(re.escape, names)]), re.IGNORECASE)
+        self.hints = {b"token", b"key", b"secret", b"passw", b"authoriz", b"x-amz-", *map(str.encode, names)}
+        self.keys: set[str] = set()
+
+    def see_headers(self, headers: Iterable[tuple[str, str]]) -> None:
+        for name, value in headers:
+            if name.endswith("cookie"):
+                pairs = value.split(";")[: 1 if name == "set-cookie" else None]
+                self._add(*(pair.partition("=")[2].strip('" ') for pair in pairs))
+            elif KEY_HEADER.search(name) or name in self.names:
+                self._add(key := value.rpartition(" ")[2])
+                if value.lower().startswith("basic "):
+                    with suppress(ValueError):
+                        self._add(base64.b64decode(key).decode().partition(":")[2])
+
+    def _add(self, *values: str) -> None:
+        self.keys.update(value for value in values if len(value) >= SHORTEST_KEY and not self.is_evidence(value))
+
+    def redacted(self, data: Any) -> Any:
+        written = to_json(data)
+        if any(map(written.lower().__contains__, self.hints)):
+            data = self._without_key_fields(data)
+        present = [key for key in self.keys if to_json(key)[1:-1] in written]
+        return _replaced(data, sorted(present, key=len, reverse=True)) if present else data
+
+    def _without_key_fields(self, data: Any, name: str = "") -> Any:
+        if isinstance(data, dict):
+            return {own: self._without_key_fields(value, own) for own, value in data.items()}
+        if isinstance(data, list):
+            return [self._without_key_fields(value, name) for value in data]
+        if data and isinstance(data, str) and self.field.fullmatch(name.rpartition(".")[2]):
+            self._add(data)
+            return data if self.is_evidence(data) else REMOVED
+        return data
+
+
+def _replaced(data: Any, keys: Sequence[str]) -> Any:
+    if isinstance(data, dict):
+        return {name: _replaced(value, keys) for name, value in data.items()}
+    if isinstance(data, list):
+        return [_replaced(value, keys) for value in data]
+    for key in keys if isinstance(data, str) else ():
+        data = data.replace(key, REMOVED)
+    return data

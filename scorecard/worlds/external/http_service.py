@@ -1,0 +1,267 @@
+"""A REST service behind the gateway: what a request to it means, and sending it there and nowhere else."""
+
+import base64
+import io
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import IO, Any
+from urllib.parse import quote, urlencode
+
+import anyio
+import httpx2
+from pydantic_core import to_json
+
+from scorecard.core.errors import BadInput
+from scorecard.core.records import Tool
+from scorecard.core.text import as_text
+from scorecard.core.variables import expand
+from scorecard.llm.addresses import headers_of, url_of
+from scorecard.llm.http import CONNECT_SECONDS, certificates, proxy_for
+from scorecard.worlds.base import ToolResult, WorldError
+from scorecard.worlds.external import http_bodies as bodies
+from scorecard.worlds.external.routes import (
+    PATH_CHARACTERS,
+    READING_METHODS,
+    Route,
+    RouteTable,
+    decoded_path,
+    plain_tool,
+    without_dot_segments,
+)
+from scorecard.worlds.external.tool_sources import ROUTE, ToolSource
+
+METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+# They concern one connection, and a proxy never passes them on (RFC 9110, 7.6.1).
+HOP_BY_HOP = (b"connection", b"proxy-connection", b"keep-alive", b"te", b"transfer-encoding", b"upgrade")
+OUR_OWN = (b"host", b"content-length", b"expect", b"proxy-authorization")
+# Well below any server's own limit, so that it never closes a connection just as we use it.
+KEEP_ALIVE_SECONDS = 1
+CHUNK_BYTES = 256 * 1024
+
+Headers = list[tuple[bytes, bytes]]
+Reading = tuple[Tool, dict[str, Any]]
+
+
+@dataclass
+class ServiceRequest:
+    """A request as the agent made it."""
+
+    method: str
+    target: str
+    """The path and the query, still encoded."""
+    headers: Headers
+    body: IO[bytes] | None = None
+
+
+def end_to_end(headers: Headers) -> Headers:
+    return [(name, value) for name, value in headers if name.lower() not in HOP_BY_HOP]
+
+
+def _as_text(headers: Headers) -> list[tuple[str, str]]:
+    return [(name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in headers]
+
+
+def service_url(source: ToolSource, env: Mapping[str, str]) -> httpx2.URL:
+    """Raises BadInput."""
+    try:
+        url = httpx2.URL(url_of(str(source.http), env))
+    except httpx2.InvalidURL as error:
+        raise BadInput(f'"{source.http}" is not a URL ({error}); write one such as https://host/path') from None
+    if url.query or url.fragment:
+        raise BadInput(f'"{source.http}" has a query; give the address alone, and put a key under "headers"')
+    return url
+
+
+def port_of(url: httpx2.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
+def check_answers(source: ToolSource, env: Mapping[str, str]) -> None:
+    """Raises BadInput for a service that takes no connection. Nothing is asked of it."""
+    url = service_url(source, env)
+    headers_of(source.headers, env)
+    first_hop = httpx2.URL(proxy) if (proxy := proxy_for(url)) else url
+    try:
+        with socket.create_connection((first_hop.host, port_of(first_hop)), CONNECT_SECONDS) as connection:
+            if first_hop.scheme == "https":
+                certificates().wrap_socket(connection, server_hostname=first_hop.host).close()
+    except OSError as error:
+        where = f"{first_hop.host}:{port_of(first_hop)}"
+        raise BadInput(
+            f"the service {source.http} could not be reached at {where} ({error}); start it, or correct the address"
+        ) from None
+
+
+class HttpService:
+    """One attempt's connections to the service."""
+
+    def __init__(
+        self,
+        source: ToolSource,
+        routes: RouteTable,
+        env: Mapping[str, str],
+        seconds: float,
+        is_evidence: Callable[[str], bool],
+    ) -> None:
+        self.source, self.routes, self.url = source, routes, service_url(source, env)
+        self.base = self.url.raw_path.decode().rstrip("/")
+        self.listen = source.listen and expand(source.listen, env)
+        self.redactor = bodies.Redactor(routes.keys, is_evidence)
+        own = headers_of(source.headers, env)
+        if self.url.userinfo:
+            login = base64.b64encode(f"{self.url.username}:{self.url.password}".encode()).decode()
+            own.setdefault("authorization", f"Basic {login}")
+        self.redactor.see_headers(own.items())
+        self._headers = {name.encode(): value.encode() for name, value in own.items()}
+        self._timeout, self._proxy = httpx2.Timeout(seconds).as_dict(), proxy_for(self.url)
+        limits = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
+        self._transport = httpx2.AsyncHTTPTransport(verify=certificates(), proxy=self._proxy, limits=limits)
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._transport.aclose()
+
+    def route_named(self, name: str) -> Route | None:
+        """Any request can be named by its method and path, as `DELETE /tickets/7`."""
+        if name in self.routes.by_name or not (found := ROUTE.fullmatch(name)):
+            return self.routes.by_name.get(name)
+        return Route(found[1].upper(), found[2], plain_tool(name, found[1].upper(), found[2]))
+
+    def request_for(self, route: Route, args: dict[str, Any]) -> ServiceRequest:
+        """The request of an agent that calls the route as a tool."""
+        rest = {name: value for name, value in args.items() if name not in route.parameters}
+        has_body = route.method not in (*READING_METHODS, "DELETE")
+        query = {name: value for name, value in rest.items() if not has_body or name in route.in_query}
+        fields = {name: value for name, value in rest.items() if name not in query}
+        target = quote(route.filled(args), safe=f"{PATH_CHARACTERS}%") + f"?{_encoded(query)}" * bool(query)
+        if not has_body:
+            return ServiceRequest(route.method, target, [])
+        content_type = b"application/x-www-form-urlencoded" if route.takes_form else b"application/json"
+        body = _encoded(fields).encode() if route.takes_form else to_json(fields)
+        return ServiceRequest(route.method, target, [(b"Content-Type", content_type)], io.BytesIO(body))
+
+    def _split(self, target: str) -> tuple[str, str]:
+        """The path below the service's own, and the query with its question mark."""
+        path, mark, query = target.partition("#")[0].partition("?")
+        path = without_dot_segments(path)
+        return path[len(self.base) :] if f"{path}/".startswith(f"{self.base}/") else path, mark + query
+
+    def readings(self, request: ServiceRequest) -> list[Reading]:
+        """Each call that the service might take the request for, the likeliest first, as the ledger may keep it."""
+        headers, (path, query) = _as_text(request.headers), self._split(request.target)
+        self.redactor.see_headers(headers)
+        sources = [("query", bodies.form_fields(query[1:]))]
+        if request.body:
+            request.body.seek(0)
+            found = bodies.request_fields(request.body.read(bodies.READ_BYTES), dict(headers))
+            sources = [*(("body", fields) for fields in found), *sources]
+        claimed = [value for name, value in headers if name.replace("_", "-") in METHOD_OVERRIDES]
+        claimed += [one for _, fields in sources for one in _each(fields.get("_method", []))]
+        overrides = [method for value in claimed for method in as_text(value).upper().replace(",", " ").split()]
+        methods = [*overrides, "POST"] if request.method == "POST" else [request.method, *overrides]
+        routed = {method: self.routes.find(method, path, self.base) for method in dict.fromkeys(methods)}
+        likeliest = routed[methods[0]][0]
+        if request.method == "POST" and likeliest and likeliest.tool.writes and not routed["POST"][0]:
+            del routed["POST"]
+        name = self.redactor.redacted(decoded_path(path))
+        calls = [
+            (route.tool if route else plain_tool(f"{method} {name}", method, ""), args)
+            for method, (route, parameters) in routed.items()
+            for args in _arguments(parameters, sources)
+        ]
+        writes = any(tool.writes for tool, _ in calls)
+        return [(replace(tool, writes=writes), self._kept(args)) for tool, args in calls]
+
+    @asynccontextmanager
+    async def open(self, request: ServiceRequest) -> AsyncIterator[httpx2.Response]:
+        """The reply, whose body is still to be read. Raises WorldError if the service breaks off."""
+        path, query = self._split(request.target)
+        target = ((self.base + path or "/") + query).encode()
+        headers = [(b"Host", self.url.netloc), *self._passed_on(request.headers), *self._headers.items()]
+        if request.body:
+            headers.append((b"Content-Length", b"%d" % request.body.seek(0, io.SEEK_END)))
+        url, exact = (self.url.copy_with(raw_path=target), {}) if self._proxy else (self.url, {"target": target})
+        extensions = {"timeout": self._timeout, **exact}
+        sent = httpx2.Request(request.method, url, headers=headers, stream=_Upload(request.body), extensions=extensions)
+        try:
+            response = await self._transport.handle_async_request(sent)
+            try:
+                yield response
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await response.aclose()
+        except httpx2.TransportError as error:
+            what = f"{request.method} {self.redactor.redacted(decoded_path(path))[:200]}"
+            raise WorldError(f"the service gave no reply to {what}: {str(error) or type(error).__name__}") from None
+
+    async def fetch(self, request: ServiceRequest) -> ToolResult:
+        """For an agent that gets the reply as data. An endless one is read only up to the time limit."""
+        body = bytearray()
+        async with self.open(request) as response:
+            with anyio.move_on_after(self._timeout["read"]):
+                async for chunk in response.aiter_raw():
+                    body += chunk[: bodies.READ_BYTES - len(body)]
+        return self.result(response, bytes(body))
+
+    def _passed_on(self, headers: Headers) -> Iterator[tuple[bytes, bytes]]:
+        for name, value in end_to_end(headers):
+            if name.lower() == b"accept-encoding":
+                yield name, _readable_encodings(value)
+            elif name.lower() not in OUR_OWN and name.lower() not in self._headers:
+                yield name, value
+
+    def result(self, response: httpx2.Response, body: bytes) -> ToolResult:
+        """What the ledger keeps of the reply."""
+        headers = _as_text(response.headers.raw)
+        self.redactor.see_headers(headers)
+        return ToolResult(self._kept(bodies.reply_data(body, dict(headers))), response.status_code)
+
+    def _kept(self, data: Any) -> Any:
+        return bodies.within_limit(self.redactor.redacted(data))
+
+
+class _Upload(httpx2.AsyncByteStream):
+    """A request's body, read from its file piece by piece."""
+
+    def __init__(self, body: IO[bytes] | None) -> None:
+        self.body = body or io.BytesIO()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        self.body.seek(0)
+        while chunk := self.body.read(CHUNK_BYTES):
+            yield chunk
+
+
+def _readable_encodings(accepted: bytes) -> bytes:
+    """A reply that we could not unpack would hide what the agent read."""
+    offered = accepted.split(b",")
+    known = [one for one in offered if one.split(b";")[0].strip().lower().decode("latin-1") in bodies.KNOWN_ENCODINGS]
+    return b",".join(known).strip() or b"identity"
+
+
+def _each(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _encoded(fields: Mapping[str, Any]) -> str:
+    pairs = [(name, one) for name, value in fields.items() for one in _each(value) if one is not None]
+    return urlencode([(name, to_json(one) if isinstance(one, dict) else as_text(one)) for name, one in pairs])
+
+
+def _arguments(parameters: dict[str, str], sources: list[tuple[str, dict[str, Any]]]) -> Iterator[dict[str, Any]]:
+    """The path's parameters, the body and the query, merged. Where the last two disagree, a service may take either.
+
+    A value that another hides is kept as `query.NAME` or `body.NAME`.
+    """
+    merged: dict[str, Any] = dict(parameters)
+    disputed = {}
+    for place, fields in sources:
+        for name, value in fields.items():
+            if as_text(merged.setdefault(name, value)) != as_text(value):
+                merged[f"{place}.{name}"] = value
+                disputed |= {} if name in parameters else {name: value, f"body.{name}": merged[name]}
+    yield merged
+    if disputed:
+        yield merged | disputed

@@ -1,0 +1,169 @@
+"""The routes of a REST service, from its `routes` and its OpenAPI 2 or 3 file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from scorecard.core.errors import BadInput
+from scorecard.core.files import parse_json_file, read_text
+from scorecard.core.text import as_text, shorten
+from scorecard.spec.document import read_document
+from scorecard.spec.loading import LoadedTaskset
+from scorecard.worlds.external.routes import PARAMETER, Route, RouteTable, plain_tool, tidy
+from scorecard.worlds.external.tool_sources import ToolSource
+from scorecard.worlds.external.settings import OutsideSettings
+from scorecard.worlds.external.upstream import unknown_tools
+
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+KEPT_OF_SCHEMA = ("type", "description", "enum", "format")
+SCHEMA_DEPTH, MAX_REFERENCE_HOPS = 3, 16
+
+
+def route_tables(settings: OutsideSettings, loaded: LoadedTaskset) -> dict[int, RouteTable]:
+    """Those of each service, by its place under `tools`. Raises BadInput, also for a name that no call could have."""
+    tables = {at: _route_table(source, loaded.folder) for at, source in enumerate(settings.tools) if source.http}
+    names = [name for table in tables.values() for name in table.by_name]
+    if len(tables) > 1 and (twice := [name for name, count in Counter(names).items() if count > 1]):
+        raise BadInput(f'two services have a route "{twice[0]}"; give one of them a "prefix"')
+    if tables and len(tables) == len(settings.tools):
+        problems = [
+            f"task {task.id}: {problem}"
+            for task in loaded.taskset.tasks
+            for problem in unknown_tools(dict.fromkeys(task.named_tools()), names, has_service=True)
+        ]
+        if problems:
+            raise BadInput(*problems)
+    return tables
+
+
+def _route_table(source: ToolSource, folder: Path) -> RouteTable:
+    """A route that is written out takes the place of the file's. Raises BadInput."""
+    api = read_openapi(folder / source.openapi) if source.openapi else RouteTable(())
+    documented = {route.shape: route for route in api.by_name.values()}
+    written: dict[tuple[str, str], Route] = {}
+    for name, entry in source.routes.items():
+        method, path = entry.route.split()
+        route = Route(method.upper(), path, plain_tool(name, method.upper(), path, entry.writes))
+        if other := written.get(route.shape):
+            raise BadInput(f'the routes "{other.tool.name}" and "{name}" take the same requests; keep one')
+        if (same := documented.get(route.shape)) and same.parameters == route.parameters:
+            route = replace(same, tool=replace(same.tool, name=name, writes=route.tool.writes), documented=False)
+        written[route.shape] = route
+    routes = [*written.values(), *api.by_name.values()]
+    if source.prefix:
+        routes = [replace(one, tool=replace(one.tool, name=source.prefix + one.tool.name)) for one in routes]
+    return RouteTable(routes, api.base_paths, api.keys)
+
+
+def read_openapi(path: Path) -> RouteTable:
+    """Raises BadInput. A reference to another file is never followed."""
+    return _read(path, read_text(path))
+
+
+@lru_cache(8)
+def _read(path: Path, text: str) -> RouteTable:
+    data = parse_json_file(text, path) if re.match(r'\s*\{\s*"', text) else read_document(path).data
+    api = _OpenApi(_mapping(data), path)
+    if not as_text(api.root.get("openapi") or api.root.get("swagger")).startswith(("2", "3")):
+        raise BadInput(f'{path}: not OpenAPI 2 or 3, which begin with "swagger: 2.0" or "openapi: 3.x"; export it again')
+    routes: dict[str, Route] = {}
+    for route in api.routes():
+        if (other := routes.setdefault(route.tool.name, route)) is not route:
+            both = f"{other.method} {other.path} and {route.method} {route.path}"
+            raise BadInput(f'{path}: {both} share the operationId "{route.tool.name}"; give each its own')
+    if not routes:
+        raise BadInput(f'{path}: it has no operation under "paths"; export it again, or write "routes" instead')
+    return RouteTable(routes.values(), list(api.base_paths()), api.keys())
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+class _OpenApi:
+    """The content of the file. A part that has the wrong type counts as empty."""
+
+    def __init__(self, root: dict[str, Any], path: Path) -> None:
+        self.root, self.path = root, path
+
+    def resolved(self, node: Any) -> dict[str, Any]:
+        for _ in range(MAX_REFERENCE_HOPS):
+            if not (reference := as_text(_mapping(node).get("$ref"))).startswith("#/"):
+                break
+            node = self.root
+            for step in unquote(reference).split("/")[1:]:
+                node = _mapping(node).get(step.replace("~1", "/").replace("~0", "~"))
+        return _mapping(node)
+
+    def base_paths(self) -> Iterator[str]:
+        addresses = [as_text(self.root.get("basePath"))]
+        for server in map(_mapping, _list(self.root.get("servers"))):
+            address = as_text(server.get("url"))
+            for name, variable in _mapping(server.get("variables")).items():
+                address = address.replace(f"{{{name}}}", as_text(_mapping(variable).get("default")))
+            addresses.append(urlsplit(re.sub(r"^[^/]*//[^/]*", "", address)).path)
+        yield from (path for path in dict.fromkeys(map(tidy, addresses)) if path != "/")
+
+    def keys(self) -> list[str]:
+        schemes = self.root.get("securityDefinitions") or _mapping(self.root.get("components")).get("securitySchemes")
+        found = map(self.resolved, _mapping(schemes).values())
+        return [as_text(scheme.get("name")).lower() for scheme in found if scheme.get("type") == "apiKey"]
+
+    def routes(self) -> Iterator[Route]:
+        for path, written in _mapping(self.root.get("paths")).items():
+            if "$ref" in (item := self.resolved(written)):
+                raise BadInput(f"{self.path}: {path} stands in another file; bundle the description into one")
+            for method in (method for method in METHODS if path.startswith("/") and method in item):
+                yield self._route(method.upper(), re.split("[?#]", path)[0], item, _mapping(item[method]))
+
+    def _route(self, method: str, path: str, item: dict[str, Any], operation: dict[str, Any]) -> Route:
+        parameters = [self.resolved(one) for owner in (item, operation) for one in _list(owner.get("parameters"))]
+        media = _mapping(self.resolved(operation.get("requestBody")).get("content"))
+        bodies = [_mapping(one).get("schema") for one in media.values()]
+        bodies += [one.get("schema") for one in parameters if one.get("in") == "body"]
+        body = self._schema(bodies[0] if bodies else {})
+        named = {as_text(one.get("name")): one for one in parameters if one.get("in") in ("query", "formData", "path")}
+        in_path = [name for name, _ in PARAMETER.findall(path)]
+        own = {name: self._schema(self.resolved(one.get("schema")) | one) for name, one in named.items()}
+        required = [*in_path, *(name for name, one in named.items() if one.get("required") is True)]
+        schema = {
+            "type": "object",
+            "properties": {name: {"type": "string"} for name in in_path} | body.get("properties", {}) | own,
+            "required": list(dict.fromkeys([*required, *body.get("required", ())])),
+        }
+        tool = plain_tool(as_text(operation.get("operationId")).strip() or f"{method} {path}", method, path)
+        said = as_text(operation.get("summary") or operation.get("description")) or tool.description
+        tool = replace(tool, description=shorten(said, 1000), parameters=schema, empty_reply=self._empty(operation))
+        in_query = frozenset(name for name, one in named.items() if one["in"] == "query")
+        form = any(one["in"] == "formData" for one in named.values()) or "form" in next(iter(media), "")
+        return Route(method, path, tool, in_query, form, documented=True)
+
+    def _schema(self, written: Any, depth: int = SCHEMA_DEPTH) -> dict[str, Any]:
+        """What a model needs of it, without references."""
+        node = self.resolved(written)
+        schema = {key: node[key] for key in KEPT_OF_SCHEMA if key in node and node[key] != "file"}
+        if schema.get("type") == "array":
+            schema["items"] = self._schema(node.get("items"), depth - 1) if depth else {}
+        parts = [self._schema(part, depth - 1) for part in _list(node.get("allOf"))] if depth else []
+        own = _mapping(node.get("properties")) if depth else {}
+        properties = {name: one for part in parts for name, one in part.get("properties", {}).items()}
+        properties |= {name: self._schema(one, depth - 1) for name, one in own.items()}
+        if properties:
+            required = [name for part in (*parts, node) for name in _list(part.get("required"))]
+            schema |= {"type": "object", "properties": properties}
+            schema["required"] = [name for name in properties if name in required]
+        return schema
+
+    def _empty(self, operation: dict[str, Any]) -> Any:
+        reply = self.resolved(_mapping(operation.get("responses")).get("200"))
+        first = next(iter(_mapping(reply.get("content")).values()), reply)
+        return [] if self.resolved(_mapping(first).get("schema")).get("type") == "array" else {}

@@ -1,0 +1,66 @@
+"""The lead's MCP servers and REST services, as one attempt has them behind the gateway."""
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from scorecard.checks.tool_names import names_tool
+from scorecard.core.errors import suggestion
+from scorecard.core.records import Tool
+from scorecard.worlds.base import ToolResult, WorldSession
+from scorecard.worlds.external.routes import Route
+from scorecard.worlds.external.tool_sources import ROUTE
+
+if TYPE_CHECKING:
+    from scorecard.worlds.external.http_service import HttpService
+    from scorecard.worlds.external.mcp_tools import McpTools
+
+Action = Callable[[], Awaitable[ToolResult]]
+
+
+@dataclass
+class Upstream:
+    """The sources of one attempt's tools."""
+
+    servers: list["McpTools"] = field(default_factory=list)
+    services: list["HttpService"] = field(default_factory=list)
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(filter(None, (server.instructions for server in self.servers)))
+
+    def offering(self, capability: str) -> list["McpTools"]:
+        """The servers that have resources, or prompts."""
+        return [server for server in self.servers if getattr(server.capabilities, capability) is not None]
+
+    def server_of(self, name: str) -> "McpTools | None":
+        return next((server for server in self.servers if name in server.tools), None)
+
+    def route_of(self, name: str) -> "tuple[HttpService, Route] | None":
+        """A name such as `DELETE /tickets/7` goes to the first service."""
+        owners = [service for service in self.services if name in service.routes.by_name] or self.services
+        route = owners[0].route_named(name) if owners and not self.server_of(name) else None
+        return (owners[0], route) if route else None
+
+
+class UpstreamSession(WorldSession):
+    """A world whose tools are servers of their own, so that the gateway can pass on exactly what they said."""
+
+    upstream: Upstream
+
+    @abstractmethod
+    async def perform(self, tool: Tool, action: Action) -> ToolResult:
+        """Make a call of the tool in the caller's own way, and find what it changed."""
+
+
+def upstream_of(world: WorldSession) -> Upstream:
+    return world.upstream if isinstance(world, UpstreamSession) else Upstream()
+
+
+def unknown_tools(named: Iterable[str], known: Collection[str], *, has_service: bool) -> Iterator[str]:
+    """A problem for each name or pattern that no call could ever have."""
+    for name in named:
+        is_request = has_service and (ROUTE.fullmatch(name) or name.startswith("*") or " *" in name)
+        if not (is_request or name in known or any(names_tool(name, one) for one in known)):
+            yield f'the world has no tool "{name}"; {suggestion(name, known)}'
