@@ -29,20 +29,16 @@ async def _serve(url: str) -> None:
         Client(streamable_http_client(url, http_client=http, keep_open_on_network_error=True)) as trial,
         stdio_server() as (incoming, outgoing),
     ):
-
-        def lister(kind: str) -> Any:
-            return lambda *_: getattr(trial, f"list_{kind}")()
-
-        offers = trial.server_capabilities
-        server = Server(
-            "scorecard",
-            instructions=trial.instructions,
-            on_list_tools=lister("tools"),
-            on_call_tool=lambda _, params: trial.call_tool(params.name, params.arguments),
-            on_list_resources=offers.resources and lister("resources"),
-            on_list_resource_templates=offers.resources and lister("resource_templates"),
-            on_read_resource=offers.resources and (lambda _, params: trial.read_resource(params.uri)),
-            on_list_prompts=offers.prompts and lister("prompts"),
-            on_get_prompt=offers.prompts and (lambda _, params: trial.get_prompt(params.name, params.arguments)),
-        )
+        handlers: dict[str, Any] = {
+            "on_list_tools": lambda *_: trial.list_tools(),
+            "on_call_tool": lambda _, params: trial.call_tool(params.name, params.arguments),
+        }
+        if trial.server_capabilities.resources:
+            handlers["on_list_resources"] = lambda *_: trial.list_resources()
+            handlers["on_list_resource_templates"] = lambda *_: trial.list_resource_templates()
+            handlers["on_read_resource"] = lambda _, params: trial.read_resource(params.uri)
+        if trial.server_capabilities.prompts:
+            handlers["on_list_prompts"] = lambda *_: trial.list_prompts()
+            handlers["on_get_prompt"] = lambda _, params: trial.get_prompt(params.name, params.arguments)
+        server = Server("scorecard", instructions=trial.instructions, **handlers)
         await server.run(incoming, outgoing, server.create_initialization_options())

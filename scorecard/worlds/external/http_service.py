@@ -256,7 +256,7 @@ def _arguments(parameters: dict[str, str], sources: list[tuple[str, dict[str, An
     A value that another hides is kept as `query.NAME` or `body.NAME`.
     """
     merged: dict[str, Any] = dict(parameters)
-    disputed = {}
+    disputed: dict[str, Any] = {}
     for place, fields in sources:
         for name, value in fields.items():
             if as_text(merged.setdefault(name, value)) != as_text(value):
