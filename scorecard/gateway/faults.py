@@ -10,9 +10,6 @@ from scorecard.core.records import FaultKind, Tool
 from scorecard.spec.task import Fault
 from scorecard.worlds.base import ToolResult, WorldSession, refusal
 
-REPLY_LOST: tuple[FaultKind, ...] = ("lost_response", "dropped_connection")
-"""The call is made, and the agent does not hear how it went."""
-
 
 @dataclass
 class Dispatch:

@@ -15,11 +15,12 @@ import httpx2
 from anyio.abc import ByteStream
 from pydantic_core import to_json
 
+from scorecard.checks.called import REPLY_LOST
 from scorecard.core.files import MIB
-from scorecard.gateway.faults import REPLY_LOST, reply_headers
+from scorecard.core.streams import CONNECTION_ERRORS
+from scorecard.gateway.faults import reply_headers
 from scorecard.gateway.gateway import Gateway
 from scorecard.gateway.service_calls import ServiceDispatch
-from scorecard.core.streams import CONNECTION_ERRORS
 from scorecard.worlds.base import ToolResult
 from scorecard.worlds.external.http_bodies import READ_BYTES
 from scorecard.worlds.external.http_service import (

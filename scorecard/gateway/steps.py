@@ -6,12 +6,12 @@ from typing import Any
 
 import anyio
 
+from scorecard.checks.called import REPLY_LOST
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Step, ToolCall
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Reply, Snapshot
 from scorecard.core.text import as_text
-from scorecard.gateway.faults import REPLY_LOST
 from scorecard.gateway.gateway import Gateway
 from scorecard.matching.answers import read_said
 from scorecard.worlds.base import WorldError, WorldSession

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from itertools import pairwise
 from typing import Any
 
-from scorecard.checks.tables import FILES
+from scorecard.checks.tables import FILES, fingerprint
 from scorecard.core.records import Change, Row, Snapshot, Tool
 from scorecard.core.text import as_text
 from scorecard.spec.folder import File, Files
@@ -13,7 +13,7 @@ from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.worlds.base import UNLISTED_TOOL, StartState, ToolResult, WorldPool, WorldSession
 from scorecard.worlds.external.openapi import route_tables
-from scorecard.worlds.external.proof import declared_start, fingerprint
+from scorecard.worlds.external.proof import declared_start
 from scorecard.worlds.external.routes import READING_METHODS
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.tool_sources import ROUTE
