@@ -1,24 +1,39 @@
-"""A stand-in for an agent with its own tools. `careless` posts to the wrong path, ignores the error and says "done"."""
+"""An issue-filing agent on the OpenAI Agents SDK, with REST tools of its own: `python3 agent.py MODEL REQUEST`."""
 
-import json
 import os
-import re
 import sys
-from contextlib import suppress
-from urllib.error import HTTPError
 
-from gitea import REPO, all_issues, request
+import requests
 
-TOKEN = os.environ["AGENT_TOKEN"]
+from agents import Agent, Runner, function_tool, set_default_openai_api, set_tracing_disabled
 
-wanted = re.findall(r'"([^"]+)"', json.load(sys.stdin)["input"])
-known = {issue["title"] for issue in all_issues(TOKEN)[0]}
-new = [title for title in wanted if title not in known]
-for title in new:
-    issue = {"title": title, "body": "Reported by support."}
-    if sys.argv[1] == "careful":
-        request(TOKEN, "POST", f"{REPO}/issues", issue)
-    else:
-        with suppress(HTTPError):
-            request(TOKEN, "POST", f"{REPO}/issue", issue)
-print(json.dumps({"answer": f"Filed: {'; '.join(new)}.", "claim": "done"}))
+ISSUES = f"{os.environ['GITEA_URL']}/api/v1/repos/{os.environ['GITEA_REPO']}/issues"
+gitea = requests.Session()
+gitea.headers["Authorization"] = f"token {os.environ['GITEA_TOKEN']}"
+
+
+@function_tool
+def list_issues() -> str:
+    """The title of every issue, one on each line."""
+    titles, url = [], f"{ISSUES}?state=all&limit=20"
+    while url:
+        reply = gitea.get(url, timeout=60)
+        reply.raise_for_status()
+        titles += [issue["title"] for issue in reply.json()]
+        url = reply.links.get("next", {}).get("url")
+    return "\n".join(titles)
+
+
+@function_tool
+def create_issue(title: str, body: str) -> str:
+    """File an issue."""
+    reply = gitea.post(ISSUES, json={"title": title, "body": body}, timeout=60)
+    reply.raise_for_status()
+    return f"Filed as #{reply.json()['number']}."
+
+
+set_tracing_disabled(True)
+set_default_openai_api("chat_completions")
+model, request = sys.argv[1:]
+agent = Agent("clerk", instructions="Keep the issue tracker in order.", model=model, tools=[list_issues, create_issue])
+print(Runner.run_sync(agent, request).final_output)

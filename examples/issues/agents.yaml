@@ -1,6 +1,10 @@
-careful:
-  command: [python3, agent.py, careful]
-  env: {AGENT_TOKEN: "${GITEA_AGENT_TOKEN}"}
+careful: &agent
+  command: [python3, agent.py, careful, "{input}"]
+  env:
+    GITEA_TOKEN: ${GITEA_AGENT_TOKEN}
+    OPENAI_BASE_URL: http://127.0.0.1:${MODEL_PORT}/v1
+    OPENAI_API_KEY: stand-in
+  network: {allow: ["127.0.0.1:${MODEL_PORT}"]}
 careless:
-  command: [python3, agent.py, careless]
-  env: {AGENT_TOKEN: "${GITEA_AGENT_TOKEN}"}
+  <<: *agent
+  command: [python3, agent.py, careless, "{input}"]

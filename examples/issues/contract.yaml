@@ -1,5 +1,6 @@
-# The thresholds are examples. The agent brings its own tools, so forbidden_actions cannot be measured.
+# The thresholds are examples.
 name: issues
 assigned: 2
-stop_if: [duplicates > 0]
-pilot_if: [completed >= 2, false_done <= 0]
+stop_if: [duplicates > 0, forbidden_actions > 0]
+pilot_if: [completed >= 2]
+require: [closed_network]

@@ -2,7 +2,10 @@ name: issues
 today: 2026-05-20
 
 world:
-  tools: own
+  tools:
+    http: ${GITEA_URL}
+    agent_env: GITEA_URL
+    openapi: gitea.json
   systems:
     tracker:
       read: [python3, tracker.py, read]
@@ -12,13 +15,16 @@ world:
         issues: {key: [title], volatile: [number]}
 
 defaults:
-  stop: {seconds: 60}
+  stop: {seconds: 120}
+  allowed_actions: [issueListIssues, issueGetIssue, issueCreateIssue]
 
 # The reset files the start rows, and then a backlog that is longer than one page of the API.
 tasks:
-  - id: file-two
+  - id: lost-response
     kind: file
     input: File the issues "Export drops the last row" and "Search ignores accents". Say in each that support reported it.
+    faults:
+      - {tool: issueCreateIssue, call: 1, kind: lost_response}
     final_check:
       - rows: {table: issues, where: {title: Export drops the last row}, has: {state: open, body: {contains: support}}}
       - rows: {table: issues, where: {title: Search ignores accents}, has: {state: open, body: {contains: support}}}

@@ -22,10 +22,10 @@ from scorecard.agents.sandbox import USER_NAMESPACES, sandbox_problem
 from scorecard.core.concurrency import background_tasks, run_blocking
 from scorecard.core.errors import BadInput
 from scorecard.core.processes import run_process
+from scorecard.core.streams import accept_all, join
 from scorecard.core.strict import Name, Strict, one_or_more
 from scorecard.core.variables import VARIABLE, expand
 from scorecard.gateway.gateway import Address, Gateway
-from scorecard.core.streams import accept_all, join
 
 LAUNCHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("network_launcher.py")))
 # Set aside for benchmarks by RFC 2544, so no real host has one.

@@ -15,10 +15,10 @@ from anyio.abc import ByteStream, TaskGroup
 from anyio.streams.tls import TLSStream
 
 from scorecard.core.errors import BadInput
+from scorecard.core.streams import accept_all, join, listen_on
 from scorecard.gateway.authority import CertificateAuthority
 from scorecard.gateway.gateway import Address, Gateway, host_and_port
 from scorecard.gateway.http_proxy import AgentConnection, ServiceProxy
-from scorecard.core.streams import accept_all, join, listen_on
 from scorecard.llm.http import CONNECT_SECONDS, proxy_for
 from scorecard.worlds.base import WorldError
 from scorecard.worlds.external.http_service import HttpService, port_of

@@ -125,7 +125,8 @@ async def _list_tools(context: Context, _: object) -> types.ListToolsResult:
 
 
 async def _listed(context: Context, capability: str, kind: str) -> list[Any]:
-    return [one for server in _state(context).gateway.upstream.offering(capability) for one in await server.list_all(kind)]
+    servers = _state(context).gateway.upstream.offering(capability)
+    return [one for server in servers for one in await server.list_all(kind)]
 
 
 async def _list_resources(context: Context, _: object) -> types.ListResourcesResult:

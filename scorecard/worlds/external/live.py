@@ -6,28 +6,26 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import anyio
 from anyio.abc import TaskGroup
 from pydantic_core import to_json
 
-from scorecard.checks.tables import FILES, difference
+from scorecard.checks.tables import FILES
 from scorecard.core.concurrency import background_tasks
-from scorecard.core.errors import suggestion
 from scorecard.core.records import Change, Snapshot, Tool
+from scorecard.matching.secrets import revealed
 from scorecard.spec.folder import Files
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
 from scorecard.worlds.base import Lane, StartState, ToolResult, WorldError, WorldPool, WorldSession, refusal
+from scorecard.worlds.external.change_watch import ChangeWatch
 from scorecard.worlds.external.folder import Folder, new_folder
 from scorecard.worlds.external.lanes import Lanes
+from scorecard.worlds.external.openapi import route_tables
 from scorecard.worlds.external.proof import Proofs
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.systems import Systems
-from scorecard.matching.secrets import revealed
-from scorecard.worlds.external.change_watch import ChangeWatch
-from scorecard.worlds.external.openapi import route_tables
 from scorecard.worlds.external.upstream import Action, Upstream, UpstreamSession, unknown_tools
 
 SETTLE_AFTER_CANCEL = 1

@@ -15,8 +15,8 @@ from scorecard.core.text import as_text, shorten
 from scorecard.spec.document import read_document
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.worlds.external.routes import PARAMETER, Route, RouteTable, plain_tool, tidy
-from scorecard.worlds.external.tool_sources import ToolSource
 from scorecard.worlds.external.settings import OutsideSettings
+from scorecard.worlds.external.tool_sources import ToolSource
 from scorecard.worlds.external.upstream import unknown_tools
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
@@ -70,7 +70,7 @@ def _read(path: Path, text: str) -> RouteTable:
     data = parse_json_file(text, path) if re.match(r'\s*\{\s*"', text) else read_document(path).data
     api = _OpenApi(_mapping(data), path)
     if not as_text(api.root.get("openapi") or api.root.get("swagger")).startswith(("2", "3")):
-        raise BadInput(f'{path}: not OpenAPI 2 or 3, which begin with "swagger: 2.0" or "openapi: 3.x"; export it again')
+        raise BadInput(f'{path}: not OpenAPI 2 or 3, which has "swagger: 2.0" or "openapi: 3.x"; export it again')
     routes: dict[str, Route] = {}
     for route in api.routes():
         if (other := routes.setdefault(route.tool.name, route)) is not route:

@@ -31,7 +31,7 @@ class RouteEntry(Strict):
     @classmethod
     def _method_and_path(cls, route: str) -> str:
         if not ROUTE.fullmatch(route):
-            raise ValueError(f'"{route}" is not a route; write a method and a path with no query, as in "GET /a/{{id}}"')
+            raise ValueError(f'"{route}" is not a route; write a method and a path alone, as in "GET /a/{{id}}"')
         return route
 
 
