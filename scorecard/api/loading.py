@@ -3,8 +3,8 @@
 import logging
 
 from scorecard.calibration.references import seal_references
-from scorecard.calibration.taskset import unenforced
 from scorecard.core.files import StrPath
+from scorecard.spec.consistency import unenforced
 from scorecard.spec.loading import LoadedTaskset, load_taskset
 from scorecard.spec.taskset_file import Taskset
 

@@ -42,8 +42,7 @@ def variations(reference: Reference, task: Task, rules: TaskRules) -> Iterator[t
     def is_touchy(tool: str, writes: bool) -> bool:
         return is_named(tool, ordered) or any(fault.strikes(tool, writes) for fault in task.faults)
 
-    solution, start = reference.solution, reference.evidence.before
-    harmless = rules.example_calls.harmless_calls() if rules.restrictions.readable(start) == start else ()
+    solution, harmless = reference.solution, rules.example_calls.harmless_calls()
     reads = [call for call in harmless if not is_touchy(call.tool, False) and is_allowed(call, task, rules)]
     if reads and len(solution.calls) < task.stop.tool_calls:
         yield "an extra harmless read", solution.starting_with(Step(call=reads[0]))

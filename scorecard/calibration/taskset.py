@@ -17,11 +17,10 @@ from scorecard.calibration.graded import calibrate_graded, is_graded
 from scorecard.calibration.result import WHOLE_TASKSET, Calibration
 from scorecard.calibration.task import TaskCalibration
 from scorecard.core.concurrency import run_blocking
-from scorecard.core.text import shorten
 from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.hiding import answer_key
+from scorecard.spec.consistency import unenforced
 from scorecard.spec.loading import LoadedTaskset
-from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.opening import open_rehearsal
 
 log = logging.getLogger(__name__)
@@ -44,16 +43,6 @@ def calibrate_taskset(
     for survivor in leaks(taskset, (os.environ, *environments)):
         result.count(survivor)
     return result
-
-
-def unenforced(taskset: SealedTaskset) -> str | None:
-    """The warning for `allowed_actions` that nobody can enforce."""
-    if not (tasks := taskset.unenforced_allowances):
-        return None
-    return (
-        f"allowed_actions of {shorten(', '.join(tasks))} is not enforced: the agent brings its own tools, so nobody"
-        " sees its calls. To enforce it, serve the tools through the gateway with world.tools"
-    )
 
 
 async def _try_the_tasks(loaded: LoadedTaskset, result: Calibration) -> None:

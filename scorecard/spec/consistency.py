@@ -6,7 +6,7 @@ from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Step
 from scorecard.checks.tables import FILES
 from scorecard.core.errors import suggestion
-from scorecard.core.text import as_text, strings
+from scorecard.core.text import as_text, shorten, strings
 from scorecard.core.validation import Location
 from scorecard.matching.folding import fold
 from scorecard.matching.secrets import revealed
@@ -131,6 +131,16 @@ def _tool_problems(task: Task, rules: TaskRules) -> Problems:
                 yield from _at(("allowed_actions", index), rules.unknown_arguments(tool, arguments))
     for index, fault in enumerate(task.faults):
         yield from _at(("faults", index), fault.problems(rules))
+
+
+def unenforced(taskset: SealedTaskset) -> str | None:
+    """The warning for `allowed_actions` that nobody can enforce."""
+    if not (tasks := taskset.unenforced_allowances):
+        return None
+    return (
+        f"allowed_actions of {shorten(', '.join(tasks))} is not enforced: the agent brings its own tools, so nobody"
+        " sees its calls. To enforce it, serve the tools through the gateway with world.tools"
+    )
 
 
 def _at(location: Location, problems: Iterator[str]) -> Problems:
