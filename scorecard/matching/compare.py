@@ -1,15 +1,18 @@
-"""Whether two values are the same, and whether a text holds a value whole."""
+"""Whether two values are the same, whether a text holds a value whole, and whether a value is within bounds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 
-from scorecard.matching.dates import Clock, Day
-from scorecard.matching.folding import fold
-from scorecard.matching.markup import plain, searched_for
+from scorecard.matching.dates import DAY_SECONDS, MONTHS, Clock, Day, Moment, compact_day
+from scorecard.matching.folding import fold, scannable, visible
+from scorecard.matching.markup import ANY_MARK, plain, searched_for, without_numbering
 from scorecard.matching.numbers import CURRENCIES, Number
-from scorecard.matching.tokens import ADDRESS, Token, Value, tokens
+from scorecard.matching.tokens import ADDRESS, Id, Token, Value, tokens, with_moments
+
+Magnitude = Number | Day | Moment | Clock
 
 # What may follow a value in a cell. Unlike a particle in running text, it must not deny, doubt or compare.
 ENDING = re.compile(
@@ -17,34 +20,135 @@ ENDING = re.compile(
     r"(?:[임함됨요]|이?다|[입합됩]니다|이에요|예요|[한된]다|(?:이었|하였|되었|[였했됐])(?:다|음|습니다|어요))?"
 )
 WRAPPED = re.compile(rf"「([^」]+)」|[^<>@,;]*<({ADDRESS.pattern})>")
+PUNCTUATION = frozenset(".:;!?()[]-—―«»「」『』·")
+NAME_AND_NUMBER = re.compile(r"([a-z]{4,})-?([1-9]\d{0,2})")
+MIDNIGHT = Clock(Decimal(0))
 
 
-def _states(written: Value, wanted: Value) -> bool:
-    if isinstance(written, Number) and isinstance(wanted, Number):
-        return written.value == wanted.value and wanted.unit in (written.unit, None)
-    if isinstance(written, tuple) and isinstance(wanted, tuple):
-        return any(one.says(other) for one in written for other in wanted)
-    if isinstance(written, tuple) and isinstance(wanted, Number):
-        return wanted.unit in (None, "year") and written[0].year == wanted.value
-    return written == wanted
+def _equals(written: Token, wanted: Token) -> bool:
+    """Whether the written value is the wanted one. A date with a time is that day, and is that time of day."""
+    ours, theirs = written.value, wanted.value
+    if isinstance(theirs, str | Id):
+        return ours == theirs
+    if isinstance(theirs, Number) and isinstance(ours, Number):
+        return ours.value == theirs.value and theirs.unit in (ours.unit, None)
+    if isinstance(theirs, Clock):
+        clock = ours.clock if isinstance(ours, Moment) else ours
+        return isinstance(clock, Clock) and (clock.seen_from(theirs) - theirs.seconds) % DAY_SECONDS == 0
+    if isinstance(theirs, Moment):
+        moment = Moment(ours, MIDNIGHT) if isinstance(ours, tuple) and ours[0].day else ours
+        return isinstance(moment, Moment) and 0 in moment.seconds_after(theirs)
+    return any(one.says(other) for other in _days(wanted) for one in _days(written))
 
 
-def _run_matches(written: Sequence[Token], wanted: Sequence[Token]) -> bool:
-    return all(_states(one.value, other.value) for one, other in zip(written, wanted, strict=True))
+def _days(token: Token) -> tuple[Day, ...]:
+    value = token.value
+    if isinstance(value, Number):
+        return (day,) if (day := compact_day(token.text)) else ()
+    return value.days if isinstance(value, Moment) else value if isinstance(value, tuple) else ()
 
 
-def find(text: str, value: str) -> str | None:
-    """The words with which the text states the value whole: 50,000 is in "50000원입니다" and not in "150,000"."""
-    wanted, written = tokens(value), tokens(text := searched_for(value, text))
+def _states(written: Token, wanted: Token) -> bool:
+    """In running text, a date also states its year and the name of its month."""
+    ours, theirs = written.value, wanted.value
+    if isinstance(ours, tuple):
+        if isinstance(theirs, Number) and theirs.unit in (None, "year") and ours[0].year == theirs.value:
+            return True
+        if theirs == MONTHS[ours[0].month - 1]:
+            return wanted.text[:3] in written.text
+    return _equals(written, wanted)
+
+
+def _run_end(written: Sequence[Token], at: int, wanted: Sequence[Token], *, prose: bool) -> int | None:
+    """Where the wanted tokens end, if they start here."""
+    done = 0
+    while done < len(wanted):
+        if at >= len(written):
+            return None
+        if (_states if prose else _equals)(written[at], wanted[done]):
+            at, done = at + 1, done + 1
+        elif end := _spells(written, at, wanted[done].value, prose):
+            at, done = end, done + 1
+        elif end := _spells(wanted, done, written[at].value, prose):
+            at, done = at + 1, end
+        else:
+            return None
+    return at
+
+
+def _spells(pieces: Sequence[Token], at: int, word: Value, prose: bool) -> int | None:
+    """The end of the pieces that make up the word: P. V. and PV, O'Neil and ONeil, in prose e-mail and email."""
+    first = pieces[at].value
+    if not isinstance(first, str):
+        return None
+    if prose and isinstance(word, Id) and (parts := NAME_AND_NUMBER.fullmatch(word.text)):
+        return at + 2 if [piece.text for piece in pieces[at : at + 2]] == list(parts.groups()) else None
+    if not isinstance(word, str) or not word.startswith(first) or first == "re":
+        return None
+    spelt = first
+    for end in range(at + 1, min(len(pieces), at + len(word))):
+        piece = pieces[end]
+        initials = len(piece.text) == len(pieces[end - 1].text) == 1 and piece.gap in (".", ". ", " ")
+        if not (initials or piece.gap in (("'", "-", ".") if prose else ("'",))):
+            break
+        spelt += str(piece.value)
+        if spelt == word:
+            return end + 1
+    return None
+
+
+def find(text: str, value: str, *, numbering: bool = True) -> str | None:
+    """The words with which the text states the value whole: 50,000 is in "50000원입니다" and not in "150,000".
+
+    With `numbering` off, the number of a list item or a footnote is not that number.
+    """
+    wanted: Sequence[Token] = tokens(value)
+    text = searched_for(value, text)
     if not wanted:
         return value if value.strip() and fold(value) in fold(text) else None
-    first, size = wanted[0].value, len(wanted)
-    for at in range(len(written) - size + 1):
-        if written[at].opens and _states(written[at].value, first):
-            run = written[at : at + size]
-            if run[-1].closes and _run_matches(run, wanted):
-                return fold(text)[run[0].start : run[-1].start + len(run[-1].text)]
+    if not numbering and isinstance(wanted[0].value, Number):
+        text = without_numbering(visible(text))
+    written: Sequence[Token] = tokens(text)
+    if len(moments := with_moments(wanted)) < len(wanted):
+        wanted, written = moments, with_moments(written)
+    span = _first_run(written, wanted)
+    if span is None and any(map(_is_word, wanted)) and not ANY_MARK.search(value):
+        span = _first_run(_bare_words(written), _bare_words(_without_article(wanted, value)) or wanted)
+    return span and scannable(text)[span[0] : span[1]]
+
+
+def _first_run(written: Sequence[Token], wanted: Sequence[Token]) -> tuple[int, int] | None:
+    letter = wanted[0].value[0] if isinstance(wanted[0].value, str) else wanted[0].text[0]
+    for at, token in enumerate(written):
+        if token.opens and (not isinstance(token.value, str) or token.value[0] == letter):
+            end = _run_end(written, at, wanted, prose=True)
+            if end and written[end - 1].closes:
+                return token.start, written[end - 1].end
     return None
+
+
+def _is_word(token: Token) -> bool:
+    return isinstance(token.value, str) and token.value.isalpha()
+
+
+def _without_article(wanted: Sequence[Token], value: str) -> Sequence[Token]:
+    """A capital A before one word may be a grade, a key or an initial, and An may be a name."""
+    is_article = re.match(r"\s*(?:an? \w|An? \w+ \w)", value)
+    return wanted[1:] if is_article and len(wanted) > 1 and _is_word(wanted[1]) else wanted
+
+
+def _bare_words(found: Sequence[Token]) -> list[Token]:
+    """Without "the" and the punctuation beside words. The minus of "A-" stays, and so does the "The" of "The Who"."""
+    kept = []
+    for at, token in enumerate(found):
+        beside = found[max(0, at - 1) : at + 2]
+        if token.value in PUNCTUATION:
+            if any(map(_is_word, beside)) and (token.value != "-" or len(beside) == 3):
+                continue
+        elif token.value == "the" and at + 1 < len(found) and (len(found) > 2 or len(found[-1].text) > 3):
+            continue
+        kept.append(replace(token, value="and") if token.value == "&" else token)
+    return kept
 
 
 def same(written: str, wanted: str) -> bool:
@@ -52,10 +156,10 @@ def same(written: str, wanted: str) -> bool:
     return written == wanted or _same_reading(written, wanted)
 
 
-def _cell(text: str) -> tuple[Token, ...]:
+def _cell(text: str) -> list[Token]:
     """Without Korean quotation marks, or the name in front of a mail address."""
     wrapped = WRAPPED.fullmatch(fold(text))
-    return tokens(wrapped[1] or wrapped[2] if wrapped else text)
+    return with_moments(tokens(wrapped[1] or wrapped[2] if wrapped else text))
 
 
 @lru_cache(maxsize=16384)
@@ -63,44 +167,72 @@ def _same_reading(written: str, wanted: str) -> bool:
     ours, theirs = _cell(searched_for(wanted, written)), _cell(wanted)
     if not ours or not theirs:
         return fold(written) == fold(wanted)
-    if len(ours) == len(theirs) == 1 and isinstance(one := ours[0].value, Number):
-        other = theirs[0].value
-        units_agree = isinstance(other, Number) and (
-            other.unit in (one.unit, None) or (one.unit is None and other.unit in CURRENCIES)
-        )
-        return units_agree and isinstance(other, Number) and one.value == other.value
-    if len(ours) < len(theirs) or not _run_matches(ours[: len(theirs)], theirs):
-        return False
-    if any(type(one.value) is not type(other.value) for one, other in zip(ours, theirs, strict=False)):
-        return False
-    rest = ours[len(theirs) :]
-    if isinstance(theirs[-1].value, tuple) and [token.value for token in rest] == [Clock(0)]:
-        return True
-    return _is_particle(rest, ours[len(theirs) - 1])
+    one, other = ours[0].value, theirs[0].value
+    if len(ours) == len(theirs) == 1 and isinstance(one, Number) and isinstance(other, Number):
+        return one.value == other.value and (other.unit in (one.unit, None) or _is_bare_amount(one, other))
+    end = _run_end(ours, 0, theirs, prose=False)
+    return end is not None and _is_particle(ours[end:], ours[end - 1])
+
+
+def _is_bare_amount(written: Number, wanted: Number) -> bool:
+    return written.unit is None and wanted.unit in CURRENCIES
 
 
 def _is_particle(rest: Sequence[Token], last: Token) -> bool:
     if not rest:
         return True
-    attached = rest[0].start == last.start + len(last.text) and not any(token.opens for token in rest[1:])
-    ending = "".join(token.text for token in rest)
-    return attached and bool(ENDING.fullmatch(ending))
+    attached = rest[0].start == last.end and not any(token.opens for token in rest[1:])
+    return attached and bool(ENDING.fullmatch("".join(token.text for token in rest)))
 
 
-def magnitude(text: str) -> Decimal | Day | None:
-    """The one number or whole date that the text is, for comparing with a bound."""
+@lru_cache(maxsize=4096)
+def magnitude(text: str) -> Magnitude | None:
+    """The one number, whole date or time that the text is, for comparing with a bound."""
     found = _cell(plain(text))
-    if not found or not (_is_particle(found[1:], found[0]) or isinstance(found[1].value, Clock)):
-        return None
-    value = found[0].value
-    if isinstance(value, tuple) and len(value) == 1 and value[0].day:
-        return value[0]
-    return value.value if isinstance(value, Number) else None
+    return _magnitude(found[0].value) if found and _is_particle(found[1:], found[0]) else None
 
 
-def in_order(low: Decimal | Day | None, high: Decimal | Day | None) -> bool:
-    """Whether both are of one kind and `low` is not above `high`."""
-    if isinstance(low, Day) and isinstance(high, Day):
-        years = (low.year, high.year) if low.year and high.year else (0, 0)
-        return (years[0], low.month, low.day or 0) <= (years[1], high.month, high.day or 0)
-    return isinstance(low, Decimal) and isinstance(high, Decimal) and low <= high
+def magnitudes(text: str) -> Iterator[tuple[Magnitude, str]]:
+    """Each number, whole date and time that running text states, with its words."""
+    text = without_numbering(visible(plain(text)))
+    scanned = scannable(text)
+    for token in with_moments(tokens(text)):
+        if (value := _magnitude(token.value)) is not None:
+            yield value, scanned[token.start : token.end]
+
+
+def _magnitude(value: Value) -> Magnitude | None:
+    """A date with two readings is none."""
+    if isinstance(value, tuple):
+        return value[0] if len(value) == 1 and value[0].day else None
+    if isinstance(value, Moment):
+        return value if len(value.days) == 1 else None
+    return value if isinstance(value, Number | Clock) else None
+
+
+def units_agree(one: Number, other: Number) -> bool:
+    return one.unit == other.unit or None in (one.unit, other.unit)
+
+
+def beyond(value: Magnitude | None, bound: Magnitude | None) -> tuple[Decimal, Decimal] | None:
+    """By how much the value's start and end lie past the bound's, or None if the two are of different kinds.
+
+    A date is the whole of its day, so only part of it can lie within a bound that has a time.
+    """
+    if isinstance(value, Number) and isinstance(bound, Number):
+        return (value.value - bound.value,) * 2 if units_agree(value, bound) else None
+    if isinstance(bound, Clock):
+        clock = value.clock if isinstance(value, Moment) else value
+        if not isinstance(clock, Clock):
+            return None
+        return ((clock.seen_from(bound) % DAY_SECONDS + DAY_SECONDS) % DAY_SECONDS - bound.seconds,) * 2
+    if isinstance(value, Day | Moment) and isinstance(bound, Day | Moment):
+        (start, end), (bound_start, bound_end) = _ends(value), _ends(bound)
+        return start.seconds_after(bound_start)[0], end.seconds_after(bound_end)[0]
+    return None
+
+
+def _ends(value: Day | Moment) -> tuple[Moment, Moment]:
+    if isinstance(value, Moment):
+        return value, value
+    return Moment((value,), MIDNIGHT), Moment((value,), Clock(DAY_SECONDS - Decimal("1e-9")))

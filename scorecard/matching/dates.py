@@ -1,9 +1,15 @@
 """Dates and times of day, in English and Korean: 2026-03-27, 27 March, 3월 27일, 2:30 pm."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+DAY_SECONDS = 86_400
+# Hours east of UTC. Names that several zones share, such as CST and IST, are left out.
+ZONES = {"utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "sgt": 8, "hkt": 8, "kst": 9, "jst": 9}
+ZONES |= {"aest": 10, "aedt": 11, "edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +25,43 @@ class Day:
         same_year = self.year == other.year or None in (self.year, other.year)
         return same_year and self.month == other.month and other.day in (self.day, None)
 
+    def ordinal(self, year: int) -> int:
+        """Its number among all days. The given year stands in for one that is left out."""
+        return date(self.year or year, self.month, 1).toordinal() + (self.day or 1) - 1
+
 
 @dataclass(frozen=True, slots=True)
 class Clock:
     """A time of day."""
 
-    minutes: int
+    seconds: Decimal
     """Since midnight."""
+    offset: int | None = None
+    """Seconds east of UTC, if it names a zone."""
+    has_seconds: bool = field(default=False, compare=False)
+
+    def seen_from(self, other: "Clock") -> Decimal:
+        """Its seconds in the other's zone. A time without a zone is in the zone of the one it is compared with."""
+        return self.seconds if self.offset is None or other.offset is None else self.seconds - self.offset + other.offset
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """A date with its time of day."""
+
+    days: tuple[Day, ...]
+    """The date's readings."""
+    clock: Clock
+
+    def seconds_after(self, other: "Moment") -> list[Decimal]:
+        """How much later it is than the other, for each reading of the two."""
+        return [
+            (ours.ordinal(theirs.year or 2000) - theirs.ordinal(ours.year or 2000)) * DAY_SECONDS
+            + self.clock.seen_from(other.clock)
+            - other.clock.seconds
+            for ours in self.days
+            for theirs in other.days
+        ]
 
 
 _YEAR = r"(?P<year>(?:19|20|21)\d\d)"
@@ -34,6 +70,11 @@ _DAYS = r"(?:3[01]|[12]\d|0?[1-9])"
 _DAY = rf"(?P<day>{_DAYS})"
 _TH = r"(?:st|nd|rd|th)?"
 _NAME = rf"(?P<name>{'|'.join(MONTHS)}|(?:sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?)(?![a-z])"
+_SHORT_NAME = rf"(?P<name>{'|'.join(month[:3] for month in MONTHS)})"
+_NO_VERB = r"(?!may (?:be|not|have|also|still|need)\b)"
+_ANY_YEAR = rf"(?:{_YEAR}|(?P<short_year>\d\d))(?![\d:]|[,.]\d)"
+_LATER_YEAR = rf"(?:,?[ -]{_YEAR}{_END}|, ?(?P<close_year>20\d\d){_END}|,? '(?P<short_year>\d\d){_END})?"
+_COMPACT = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
 _END = r"(?![,.]?\d|[a-z%])"
 _TO = r" ?(?:-|~|to|and|through) ?"
 
@@ -44,9 +85,14 @@ DATE_FORMS = [
         rf"{_YEAR}(?P<by>[-/]|\. ?){_MONTH}(?P=by){_DAY}(?:t(?=\d\d:)|(?!\d|-[a-z\d]*[a-z]))",
         rf"(?:(?:{_YEAR}|(?P<short_year>[23]\d)) ?년 ?)?{_MONTH} ?월"
         rf"(?: ?{_DAY}(?:(?: ?일)? ?(?:[-~]|부터) ?(?P<last>{_DAYS}))? ?일)?",
-        rf"{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?(?: of |[ -]){_NAME}(?:,?[ -]{_YEAR}{_END})?",
-        rf"{_NAME} (?:the )?{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?{_END}(?:,? {_YEAR}{_END})?",
-        rf"{_NAME},? (?:of )?{_YEAR}{_END}",
+        rf"{_COMPACT}t(?=\d{{4}})",
+        rf"{_YEAR}(?P<by>[-/]){_NAME}(?P=by){_DAY}(?!\d)",
+        rf"{_DAY}(?P<by>[-/]){_NAME}(?P=by){_ANY_YEAR}",
+        rf"{_DAY}{_SHORT_NAME}{_ANY_YEAR}(?![a-z])",
+        rf"{_NAME}(?P<by>[-/]){_DAY}(?P=by){_ANY_YEAR}",
+        rf"{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?(?: (?:day )?of |[ -]){_NO_VERB}{_NAME}{_LATER_YEAR}",
+        rf"{_NAME} (?:the )?{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?(?:{_END}|(?=,20\d\d\b)){_LATER_YEAR}",
+        rf"{_NAME}(?:,? (?:of )?|-){_YEAR}{_END}",
         rf"{_DAY}\.{_MONTH}\.{_YEAR}(?!\d)",
         rf"(?P<short_year>[23]\d)(?P<by>\. ?|/){_MONTH}(?P=by){_DAY}(?!\d|\.\d)",
         rf"(?P<first>{_DAYS})[/-](?P<second>{_DAYS})[/-]{_YEAR}(?!\d)",
@@ -55,12 +101,23 @@ DATE_FORMS = [
         rf"{_YEAR}-(?P<month>1[0-2]|0[1-9])(?![\da-z-])",
     )
 ]
-CLOCK = re.compile(
-    r"(?:(?P<korean>오전|오후) ?)?(?P<hour>2[0-4]|[01]?\d)"
-    r"(?::(?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?z?(?![\d:])"
-    r"|시(?!간)(?: ?(?P<bun>[0-5]?\d)분| ?(?P<half>반))?|(?= ?[ap]\.?m\b))"
-    r"(?: ?(?P<english>[ap])\.?m\b)?"
+COMPACT_DAY = re.compile(rf"(?<!\d){_COMPACT}(?!\d)")
+_SHIFT = r"(?:1[0-4]|0\d)(?::?(?:00|30|45))?(?![\d:]| ?[ap]m)"
+# In 09:00-12:00 the second time ends a range. It is an offset only after seconds, or after the T of a timestamp.
+_ZONE = (
+    rf"(?:(?P<zulu>z)(?![a-z])| ?(?P<east>\+{_SHIFT})|(?(stamp)|(?(second)|(?!))) ?(?P<west>-{_SHIFT})"
+    rf"| ?(?P<bracket>\()?(?P<zone>{'|'.join(ZONES)})(?![a-z])"
+    r"(?: ?(?P<shift>[-+]\d\d?(?::?[0-5]\d)?)(?![\d:]))?(?(bracket)\)))?"
 )
+CLOCK_FORMS = [
+    re.compile(
+        r"(?P<stamp>(?<=\dt))?(?:(?P<korean>오전|오후) ?)?(?P<hour>2[0-4]|[01]?\d)"
+        r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d{1,9})?))?(?!:?\d)"
+        r"|시(?!간)(?: ?(?P<bun>[0-5]?\d)분(?: ?(?P<cho>[0-5]?\d)초)?| ?(?P<half>반))?|(?= ?[ap]\.?m\b))"
+        rf"(?: ?(?P<english>[ap])(?:\.m\.(?= )|\.?m\b))?{_ZONE}"
+    ),
+    re.compile(rf"(?P<stamp>(?<=\d{{8}}t))(?P<hour>[01]\d|2[0-3])(?P<minute>[0-5]\d)(?P<second>[0-5]\d)?{_ZONE}"),
+]
 
 
 def date_at(text: str, start: int) -> tuple[tuple[Day, ...], tuple[Day, ...], int] | None:
@@ -69,8 +126,8 @@ def date_at(text: str, start: int) -> tuple[tuple[Day, ...], tuple[Day, ...], in
         if not (match := form.match(text, start)):
             continue
         parts = match.groupdict()
-        short_year = 2000 + int(parts["short_year"]) if parts.get("short_year") else None
-        year = int(parts["year"]) if parts.get("year") else short_year
+        written = parts.get("year") or parts.get("close_year") or parts.get("short_year")
+        year = None if not written else int(written) if len(written) == 4 else 1970 + (int(written) - 70) % 100
         if parts.get("first"):
             first, second = int(parts["first"]), int(parts["second"])
             orders = dict.fromkeys([(first, second), (second, first)])
@@ -84,8 +141,27 @@ def date_at(text: str, start: int) -> tuple[tuple[Day, ...], tuple[Day, ...], in
     return None
 
 
-def clock(match: re.Match[str]) -> Clock:
-    hour = int(match["hour"])
-    if half_of_day := match["korean"] or match["english"]:
+def compact_day(text: str) -> Day | None:
+    """The date that a number such as 20260529 may be."""
+    match = COMPACT_DAY.fullmatch(text)
+    return Day(*map(int, match.groups())) if match else None
+
+
+def clock_at(text: str, start: int) -> tuple[Clock, int] | None:
+    """The time of day that starts here, and its end."""
+    if not (match := CLOCK_FORMS[0].match(text, start) or CLOCK_FORMS[1].match(text, start)):
+        return None
+    parts = match.groupdict()
+    hour, second = int(parts["hour"]), parts["second"] or parts.get("cho")
+    if half_of_day := parts.get("korean") or parts.get("english"):
         hour = hour % 12 + 12 * (half_of_day in ("오후", "p"))
-    return Clock(hour * 60 + (30 if match["half"] else int(match["minute"] or match["bun"] or 0)))
+    minute = 30 if parts.get("half") else int(parts["minute"] or parts.get("bun") or 0)
+    return Clock(hour * 3600 + minute * 60 + Decimal(second or 0), _offset(parts), bool(second)), match.end()
+
+
+def _offset(parts: dict[str, str]) -> int | None:
+    if shift := parts["east"] or parts["west"] or parts["shift"]:
+        figures = shift[1:].replace(":", "")
+        hours, minutes = divmod(int(figures), 100) if len(figures) > 2 else (int(figures), 0)
+        return (hours * 3600 + minutes * 60) * (-1 if shift[0] == "-" else 1)
+    return ZONES[parts["zone"]] * 3600 if parts["zone"] else 0 if parts["zulu"] else None

@@ -7,19 +7,40 @@ INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f\u00ad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
 )
-GROUPING_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
-OTHER_DIGIT = re.compile(r"(?![0-9])\d")
-PUNCTUATION = str.maketrans("‐‑‒–−‘’“”〜∼", "-----''\"\"~~")
+GROUPING_SPACE = re.compile(r"[\u00a0\u2009\u202f](?<=\d.)(?=\d{3}(?!\d))")
+# A power or a footnote mark, which must not join the digits before it. In m² it is part of the unit.
+RAISED = re.compile(r"[⁻⁰¹²³⁴-⁹](?<!\bm[²³])(?<!\b[ck]m[²³])(?<!\bft[²³])[⁰¹²³⁴-⁹]*")
+OTHER_DIGIT = re.compile(r"[^\D0-9]")
+PUNCTUATION = dict(zip("‐‑‒–−‘’“”〜∼", "-----''\"\"~~", strict=True))
+OTHER_PUNCTUATION = re.compile(f"[{''.join(PUNCTUATION)}]")
+WIDE_GAP = re.compile(r"(?<=\d)(?:\s{2,}+|[^\S ])(?=\d{3}(?!\d))")
+# Only on Latin and Greek letters: elsewhere a mark makes another letter.
+ACCENT = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
+STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 
 
 def visible(text: str) -> str:
     """Without zero-width characters, and with one form for full-width letters, Hangul, digits, dashes and quotes."""
-    if text.isascii() and text.isprintable():
-        return text
-    text = unicodedata.normalize("NFKC", GROUPING_SPACE.sub(",", INVISIBLE.sub("", text)))
-    return OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text).translate(PUNCTUATION)
+    if text.isascii():
+        return text if text.isprintable() else INVISIBLE.sub("", text)
+    text = RAISED.sub(r"^\g<0>", GROUPING_SPACE.sub(",", INVISIBLE.sub("", text)))
+    text = OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), unicodedata.normalize("NFKC", text))
+    return OTHER_PUNCTUATION.sub(lambda mark: PUNCTUATION[mark[0]], text)
 
 
 def fold(text: str) -> str:
     """`visible`, in one letter case and with single spaces."""
     return " ".join(visible(text).casefold().split())
+
+
+def scannable(text: str) -> str:
+    """`fold`, but for a line break between two numbers that a single space would join into one, as in 12 500."""
+    parts = WIDE_GAP.split(visible(text).casefold().replace("i\u0307", "i"))
+    return "\n".join(" ".join(part.split()) for part in parts)
+
+
+def unaccented(text: str) -> str:
+    """Röntgen as Rontgen. It takes text in lower case."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFD", text))).translate(STROKED)

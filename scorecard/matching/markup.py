@@ -8,6 +8,16 @@ EMPHASIS = re.compile(r"(\*\*|`|(?<![\w*])\*)(?=[^\s`])(.{1,300}?)(?<=\S)\1")
 TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark)>")
 ESCAPED = re.compile(r"\\([-#%$@_.,()\[\]])|\{(,)\}")
 NESTING = 3
+LIST_MARK = re.compile(
+    r"(?:^[ \t>*#|-]*+(?P<line>)|(?<=\s))\(?(?P<number>\d{1,3})(?P<close>[.)])(?=[ \t]+\S)", re.MULTILINE
+)
+# A number in brackets is the answer itself where it stands alone, or after "is", a colon or an equals sign.
+FOOTNOTE = re.compile(
+    r"(?<![:=] )(?<![:=])(?<!\bis )(?<!\bare )\[\^?\d{1,2}(?:(?:, ?|-)\d{1,2}){0,9}\](?<!\A\[\d\])(?<!\A\[\d\d\])"
+    r"|\A\[\d{1,2}\](?= +\w)|<sup>[^<]{1,12}</sup>|(?<!10)\^\d{1,2}(?!\d)|【\d[^】]{0,40}】"
+    r"|^[ \t>*#-]*+step \d{1,2}(?=[:.)]| -|$)",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def searched_for(value: str, text: str) -> str:
@@ -24,3 +34,25 @@ def plain(text: str) -> str:
         if not found:
             break
     return ESCAPED.sub(r"\1\2", TAG.sub("", text))
+
+
+def without_numbering(text: str) -> str:
+    """Without the numbers of list items, steps and footnotes, which state nothing.
+
+    "42. That is all." keeps its number: an item is one of a run that counts up, or is a first one that starts a line.
+    """
+    marks = list(LIST_MARK.finditer(text))
+    items: set[int] = set()
+    latest: dict[tuple[bool, str, int], re.Match[str]] = {}
+    for mark in marks:
+        starts_line, number = mark["line"] is not None, int(mark["number"])
+        inline_run = mark["close"] == ")" or text[max(0, mark.start() - 2) : mark.start()] == ": "
+        before = latest.get((starts_line, mark["close"], number - 1))
+        if before and (starts_line or before.start() in items or number == 2):
+            items |= {before.start(), mark.start()}
+        elif starts_line and number == 1:
+            items.add(mark.start())
+        if starts_line or inline_run or mark.start() in items:
+            latest[starts_line, mark["close"], number] = latest[False, mark["close"], number] = mark
+    text = LIST_MARK.sub(lambda mark: " ; " if mark.start() in items else mark[0], text)
+    return FOOTNOTE.sub(" ; ", text)

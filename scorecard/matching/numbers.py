@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +12,20 @@ class Number:
 
     value: Decimal
     unit: str | None = None
-    in_words: bool = False
+    digits: int | None = None
+    """How many significant digits it shows, if it has decimals: 11.60 has four."""
+    scaled: bool = False
+    """It is written with a scale, as 11.6 billion is."""
+
+    @property
+    def significant(self) -> int:
+        """Its significant digits. The zeros that end a whole number are none."""
+        return self.digits or len(self.value.normalize().as_tuple().digits)
+
+    def is_rounding_of(self, exact: Decimal) -> bool:
+        """Whether the exact value gives this one, when it is rounded to the digits that this one shows."""
+        step = Decimal(1).scaleb(self.value.adjusted() - self.significant + 1)
+        return any((exact / step).to_integral_value(way) * step == self.value for way in (ROUND_HALF_UP, ROUND_HALF_EVEN))
 
 
 CURRENCIES = {
@@ -54,6 +67,8 @@ DIGIT_WORDS = (
 INNER_SCALES = {"십": 10, "백": 100, "천": 1000, "hundred": 100}
 OUTER_SCALES = {"만": 10**4, "억": 10**8, "조": 10**12, "thousand": 10**3, "k": 10**3, "trillion": 10**12}
 OUTER_SCALES |= dict.fromkeys(("million", "mn", "m"), 10**6) | dict.fromkeys(("billion", "bn", "b"), 10**9)
+OUTER_SCALES |= dict.fromkeys(("lakh", "lakhs"), 10**5) | dict.fromkeys(("crore", "crores"), 10**7)
+SIGN_WORDS = ("minus", "negative", "마이너스")
 
 
 def _either(words: Iterable[str]) -> str:
@@ -70,12 +85,22 @@ _SIGNS = _either(
 )
 _MONEY = _either(word for words in CURRENCIES.values() for word in words)
 _WORD = rf"(?:{_either(word for word in DIGIT_WORDS if word.isascii())})"
-_SCALE = r"(?:hundred|thousand|million|billion|trillion)\b"
-_DECIMAL_COMMA = r"[1-9]\d{0,2}(?:\.\d{3}){1,9},\d{1,2}(?!\d)"
+_SCALE = r"(?:hundred|thousand|million|billion|trillion|lakhs?|crores?)\b"
+# 12,75 and 0,125, but neither the list 1,2,3 nor the 3,4 of 3,4월.
+_DECIMAL_COMMA = (
+    r"(?:[1-9]\d{0,2}(?:(?:\.\d{3}){1,9}|(?: \d{3}){1,9}),\d{1,2}(?!\d)"
+    r"|(?<!\d,)(?<!\[)(?:\d{1,6},\d{1,2}|0,\d{3,9})(?![,.:/]?\d|[가-힣]))"
+)
+# Not a part of a telephone or card number, and not the 3 100 of "3 100-page reports".
+_SPACED = r"(?<!\d )(?<!\+)[1-9]\d{0,2}(?: \d{3}){1,9}+(?! \d|,\d{3}|-\w|[a-z가-힣](?<![원]))"
 _DIGITS = (
-    rf"(?:{_DECIMAL_COMMA}|"
-    r"[1-9]\d{0,2}(?:(?:[,']\d{3}){1,9}|(?:\.\d{3}){2,9}|(?: \d{3}){0,4} 0\d\d(?: \d{3}){0,4})(?!\d)|\d{1,30})"
-    r"(?:\.\d{1,30})?"
+    rf"(?:{_DECIMAL_COMMA}|(?:{_SPACED}|[1-9]\d?(?:,\d\d){{1,8}},\d{{3}}(?!\d)"
+    r"|[1-9]\d{0,2}(?:(?:[,']\d{3}){1,9}|(?:\.\d{3}){2,9})(?!\d)|\d{1,30})(?:\.\d{1,30})?"
+    r"|(?<![^\s($€£=~-])\.\d{1,30})"
+)
+_POWER = (
+    r"(?P<mantissa>\d{1,3}(?:\.\d{1,30})?)"
+    r"(?:e(?P<exponent>[-+]\d{1,3}|\d{1,2})(?![a-z\d]|[-_.]\w)| ?[x×*·] ?10(?:\^|\*\*)\{?(?P<power>[-+]?\d{1,3})\}?)"
 )
 _KOREAN_SCALE = r"(?:[십백천] ?[만억]|[십백천]조?|만(?!큼)|억|조(?= ?(?:원|달러|[\d,]+ ?[천백]?억)))"
 _KOREAN = (
@@ -89,38 +114,54 @@ _ENGLISH_WORDS = (
     rf"(?:(?: {_SCALE}){{1,2}}(?:,? (?:and )?{_WORD}(?:[ -]{_WORD})?)?){{0,8}}"
 )
 NUMBER = (
-    rf"(?P<minus>(?<![\w%)-])-)?(?:(?P<sign>{_SIGNS}) ?(?P<inner_minus>-)?)?"
-    rf"(?:(?P<digits>{_KOREAN}|{_ENGLISH})|(?P<words>{_KOREAN_WORDS}|{_ENGLISH_WORDS}))"
+    rf"(?P<minus>(?<![\w%)-])-|(?P<sign_word>{'|'.join(SIGN_WORDS)}) )?(?:(?P<sign>{_SIGNS}) ?(?P<inner_minus>-)?)?"
+    rf"(?:{_POWER}|(?P<digits>{_KOREAN}|{_ENGLISH})|(?P<words>{_KOREAN_WORDS}|{_ENGLISH_WORDS}))"
     rf"(?:st\b|nd\b|rd\b|th\b|(?:[ -]|\*\* ?)?(?P<unit>(?!(?:{_SIGNS})\d)(?:{_either(UNITS)})))?"
 )
 PART = re.compile(rf"{_DIGITS}|[a-z]+|[가-힣]")
+DECIMAL_COMMA = re.compile(_DECIMAL_COMMA)
+# What binary arithmetic leaves at the end of 15 to 17 digits, as in 0.30000000000000004.
+FLOAT_NOISE = re.compile(r"\.(\d*?(?:0{5,}|9{5,}))\d{0,4}$")
 
 
 def number(match: re.Match[str]) -> Number:
     """The number in a match of `NUMBER`."""
-    value = _value(match["digits"] or match["words"])
-    negative = match["minus"] or match["inner_minus"]
-    return Number(-value if negative else value, UNITS.get(match["sign"] or match["unit"]), bool(match["words"]))
+    parts = PART.findall(match["mantissa"] or match["digits"] or match["words"])
+    first = _figure(parts[0]) if not match["words"] else None
+    value = first if first is not None and len(parts) == 1 else _sum(parts)
+    if match["mantissa"]:
+        value = value.scaleb(int(match["exponent"] or match["power"]))
+    _, digits, exponent = (first or Decimal(0)).as_tuple()
+    return Number(
+        value.copy_negate() if match["minus"] or match["inner_minus"] else value,
+        UNITS.get(match["sign"] or match["unit"]),
+        len(digits) if exponent and len(parts) <= 2 else None,
+        len(parts) > 1 and parts[-1] in OUTER_SCALES,
+    )
 
 
-def _value(text: str) -> Decimal:
+def _figure(text: str) -> Decimal:
+    if text.isdigit():
+        return Decimal(text)
+    digits = text.replace(".", "").replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text
+    digits = re.sub(r"[,' ]", "", digits)
+    value = Decimal(digits.replace(".", "") if digits.count(".") > 1 else digits)
+    if 15 <= len(value.as_tuple().digits) <= 17 and (noise := FLOAT_NOISE.search(digits)):
+        return round(value, len(noise[1]) - 1).normalize() + 0
+    return value
+
+
+def _sum(parts: list[str]) -> Decimal:
+    """The value of figures, words and scales, as in "1억 2천만" and "sixty-one million"."""
     total = group = pending = Decimal(0)
-    for part in PART.findall(text):
+    for part in parts:
         if part in OUTER_SCALES:
-            total, group, pending = (
-                total + ((group + pending) or part[0] > "z") * OUTER_SCALES[part],
-                Decimal(0),
-                Decimal(0),
-            )
+            total += ((group + pending) or part[0] > "z") * OUTER_SCALES[part]
+            group = pending = Decimal(0)
         elif part in INNER_SCALES:
             group, pending = group + (pending or 1) * INNER_SCALES[part], Decimal(0)
         elif part in DIGIT_WORDS:
             pending += DIGIT_WORDS[part]
         elif part != "and":
-            digits = part.replace(".", "").replace(",", ".") if re.fullmatch(_DECIMAL_COMMA, part) else part
-            digits = re.sub(r"[,' ]", "", digits)
-            digits = digits.replace(".", "") if digits.count(".") > 1 else digits
-            if part == text:
-                return Decimal(digits)
-            pending += Decimal(digits)
+            pending += _figure(part)
     return total + group + pending

@@ -1,13 +1,14 @@
 """Text cut into whole values: words, ids, numbers, dates and times."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from scorecard.matching.dates import CLOCK, MONTHS, Clock, Day, clock, date_at
-from scorecard.matching.folding import fold
-from scorecard.matching.numbers import NUMBER, Number, number
+from scorecard.matching.dates import MONTHS, Clock, Day, Moment, clock_at, date_at
+from scorecard.matching.folding import scannable, unaccented
+from scorecard.matching.numbers import CURRENCIES, DIGIT_WORDS, NUMBER, SIGN_WORDS, UNITS, Number, number
+from scorecard.matching.patterns import any_word
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class Id:
     text: str
 
 
-Value = str | Id | Number | Clock | tuple[Day, ...]
+Value = str | Id | Number | Clock | Moment | tuple[Day, ...]
 """A word, a sign or one Hangul syllable is a `str`. A date is the tuple of its readings."""
 
 
@@ -32,9 +33,18 @@ class Token:
     """A whole value may start with it."""
     closes: bool = True
     """A whole value may end with it: what is attached to it is at most a particle."""
+    gap: str | None = None
+    """For a word: what parts it from the word before, if that is at most two characters."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
 
 
-SKIPPED = re.compile(r"""(?:[\s,*`"'_]|\.(?![^\W\d가-힣])|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d]))+""")
+SKIPPED = re.compile(
+    r"""(?:[\s,*`"'_]|\.(?![^\W가-힣])|(?<=[^\s($€£=~-])\.(?=\d)|(?<=\b[a-z])\.(?=[a-z]\b)"""
+    r"|(?<=[^\W\d])-(?=\w)|(?<=\w)-(?=[^\W\d]))+"
+)
 ADDRESS = re.compile(r"[a-z0-9][a-z0-9._%+-]{0,63}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
 _TAIL = r"(?:[-_][a-z0-9]+|\.\d+)*"
 IDENTIFIER = re.compile(
@@ -45,6 +55,18 @@ IDENTIFIER = re.compile(
 FIGURE = re.compile(NUMBER)
 WORD = re.compile(r"[^\W\d_가-힣]+(?:_[^\W\d_가-힣]+)*")
 HANGUL = re.compile(r"[가-힣]+")
+_OPENERS = {*DIGIT_WORDS, *SIGN_WORDS, *MONTHS, *(month[:3] for month in MONTHS), "sept", *map(str.lower, CURRENCIES)}
+# Words with which no figure starts.
+PLAIN_WORDS = re.compile(
+    rf"(?:(?:(?!{any_word(_OPENERS)}\b)[a-z]++|(?!오[전후]|[일이삼사오육칠팔구]?[십백천만억]|마이너스)[가-힣]++)[,.;:]? )++"
+)
+# After an amount, "minus" subtracts, and is no sign.
+MINUEND = re.compile(
+    rf"(?:[\d%)]|\d[kmb]|\d ?(?:{any_word(UNITS)}|[bm]illion)|\b(?:or|price|(?:sub)?total|cost|revenue|sales)) $"
+)
+# "Paris-based" still names Paris, where "sugar-free" and "Smith-Jones" name something else.
+JOINED_ON = re.compile(r"-(?!(?:based|born|led|owned|run|backed|made|era|style|speaking)\b)[^\W\d_가-힣]|'t\b")
+BETWEEN_DAY_AND_TIME = ("at", "on", "@", "-", "에")
 MAY_BE_DATE = re.compile(rf"\d|{'|'.join(month[:3] for month in MONTHS)}")
 PARTICLES = re.compile(
     r"(?:에서|에게|한테|께서|으로|까지|부터|보다|처럼|마다|이나|이랑|라고|라는|밖에|조차|정도|가량"
@@ -54,39 +76,59 @@ PARTICLES = re.compile(
 
 
 def tokens(text: str) -> tuple[Token, ...]:
-    return _short_tokens(text) if len(text) <= 2000 else tuple(_scan(fold(text)))
+    """Their places are those in `scannable(text)`."""
+    return _short_tokens(text) if len(text) <= 2000 else _long_tokens(text)
 
 
-@lru_cache(maxsize=4096)
-def _short_tokens(text: str) -> tuple[Token, ...]:
-    return tuple(_scan(fold(text)))
+def _all_tokens(text: str) -> tuple[Token, ...]:
+    return tuple(_scan(scannable(text), words=True))
 
 
-def _scan(text: str) -> Iterator[Token]:
-    at = 0
+_short_tokens, _long_tokens = lru_cache(maxsize=4096)(_all_tokens), lru_cache(maxsize=4)(_all_tokens)
+
+
+def figures(text: str) -> Iterator[Token]:
+    """The tokens of a scannable text that are no words. It passes over prose many times faster than `tokens`."""
+    return _scan(text, words=False)
+
+
+def with_moments(found: Sequence[Token]) -> list[Token]:
+    """With each date and the time beside it as one token."""
+    joined: list[Token] = []
+    for token in found:
+        back = 2 if len(joined) > 1 and joined[-1].value in BETWEEN_DAY_AND_TIME else 1
+        if joined and (moment := _moment(joined[-back].value, token.value) or _moment(token.value, joined[-back].value)):
+            first = joined[-back]
+            text = first.text.ljust(token.start - first.start) + token.text
+            joined[-back:] = [Token(moment, text, first.start)]
+        else:
+            joined.append(token)
+    return joined
+
+
+def _moment(days: Value, clock: Value) -> Moment | None:
+    return Moment(days, clock) if isinstance(days, tuple) and isinstance(clock, Clock) and days[0].day else None
+
+
+def _scan(text: str, *, words: bool) -> Iterator[Token]:
+    at, word_end = 0, -3
     while at < len(text):
-        if skipped := SKIPPED.match(text, at):
+        if skipped := SKIPPED.match(text, at) or (not words and PLAIN_WORDS.match(text, at)):
             at = skipped.end()
         elif found := _figures_at(text, at):
             yield from found
-            at += len(found[0].text)
+            at = found[0].end
         elif word := HANGUL.match(text, at):
-            yield from _syllables(word)
+            yield from _syllables(word) if words else ()
             at = word.end()
         elif word := WORD.match(text, at):
-            joined_left = at > 1 and text[at - 1] == "-" and _is_letter(text[at - 2])
-            joined_right = text[word.end() : word.end() + 1] == "-" and _is_letter(
-                text[word.end() + 1 : word.end() + 2]
-            )
-            yield Token(word[0], word[0], at, not joined_left, not joined_right)
-            at = word.end()
+            if words:
+                gap = text[word_end:at] if at - word_end <= 2 else None
+                yield Token(unaccented(word[0]), word[0], at, gap != "-", not JOINED_ON.match(text, word.end()), gap)
+            at = word_end = word.end()
         else:
-            yield Token(text[at], text[at], at)
+            yield from [Token(text[at], text[at], at)] if words else ()
             at += 1
-
-
-def _is_letter(character: str) -> bool:
-    return character.isalpha() and not HANGUL.match(character)
 
 
 def _figures_at(text: str, at: int) -> list[Token]:
@@ -96,10 +138,13 @@ def _figures_at(text: str, at: int) -> list[Token]:
     if MAY_BE_DATE.match(text, at) and (date := date_at(text, at)):
         first, last, end = date
         return [Token(day, text[at:end], at) for day in (first, last) if day]
-    if match := CLOCK.match(text, at):
-        return [Token(clock(match), match[0], at)]
+    if clock := clock_at(text, at):
+        return [Token(clock[0], text[at : clock[1]], at)]
     figure = FIGURE.match(text, at)
-    if (match := IDENTIFIER.match(text, at)) and not (figure and figure["sign"] and figure.end() >= match.end() - 1):
+    if figure and figure["sign_word"] and MINUEND.search(text, max(0, at - 24), at):
+        return []
+    match = IDENTIFIER.match(text, at)
+    if match and not (figure and (figure["sign"] or figure["mantissa"]) and figure.end() >= match.end() - 1):
         return [Token(Id(match[0]), match[0], at)]
     return [Token(_with_range_unit(number(figure), text, figure.end()), figure[0], at)] if figure else []
 
