@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from scorecard.checks.answer import said
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
+from scorecard.checks.texts import Passage, spoken
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Evidence, Finding, Layer, Receipt, Source
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
 from scorecard.core.text import shorten
 from scorecard.matching.compare import find
@@ -37,10 +38,18 @@ class Citation:
     source: Source | None
     lines: range
     text: str
+    message: int | None = field(default=None, compare=False)
 
 
-def _citations(answer: str, rules: TaskRules) -> list[Citation]:
+def _as_read(passage: Passage) -> Passage:
+    """As it renders, and with `#L3, L5` as two citations."""
+    text = MORE_LINES.sub(lambda run: re.sub(", ?L", ", #L", run[0]), visible(plain(passage.with_fields)))
+    return Passage(text, passage.message)
+
+
+def _citations(passage: Passage, rules: TaskRules) -> list[Citation]:
     found: list[Citation] = []
+    answer = passage.text
     names = sorted(((fold(name), source) for name, source in rules.sources.items()), key=lambda pair: -len(pair[0]))
     for match in CITATION.finditer(answer):
         ahead = answer[max(0, match.start() - 200) : match.start()].casefold().rstrip().removesuffix(".md")
@@ -51,7 +60,7 @@ def _citations(answer: str, rules: TaskRules) -> list[Citation]:
         if not name and found:
             source, name = found[-1].source, found[-1].text.partition("#")[0]
         lines = range(int(match[1]), int(match[2] or match[1]) + 1)
-        found.append(Citation(source, lines, name + match[0]))
+        found.append(Citation(source, lines, name + match[0], passage.message))
     return found
 
 
@@ -102,10 +111,10 @@ class Cites(Strict, Check):
         ]
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        answer = MORE_LINES.sub(lambda run: re.sub(", ?L", ", #L", run[0]), visible(plain(said(evidence.reply))))
-        citations = _citations(answer, rules)
+        passages = [_as_read(passage) for passage in spoken(evidence)]
+        citations = [citation for passage in passages for citation in _citations(passage, rules)]
         yield self._points(citations, rules)
-        yield self._quotes(answer, citations, rules)
+        yield self._quotes(passages, citations, evidence, rules)
         yield self._in_force(citations, rules)
 
     def _points(self, citations: Sequence[Citation], rules: TaskRules) -> Finding:
@@ -114,45 +123,60 @@ class Cites(Strict, Check):
         own = [citation for citation in citations if citation.source is source]
         cited = [number for number in written if any(number in citation.lines for citation in own)]
         hit = next((number for number in wanted if number in cited), None)
-        receipt = Receipt(source=source.id, line=hit or wanted[0], text=source.lines[(hit or wanted[0]) - 1])
+        line, message = hit or wanted[0], next((one.message for one in own if hit and hit in one.lines), None)
+        receipt = Receipt(source=source.id, line=line, text=source.lines[line - 1], message=message)
         asked = sum(isinstance(check, Cites) and check.source == self.source for check in rules.checks)
         if hit is None:
-            instead = shorten(", ".join(citation.text for citation in citations)) or "nothing"
-            return self.finding(False, f"cites {instead}, not {source.id}#L{wanted[0]}", receipt)
+            instead = shorten(", ".join(citation.text for citation in citations))
+            detail = (
+                Sentence("cites {instead}, not {source}#L{line}", instead=instead, source=source.id, line=line)
+                if citations
+                else Sentence("cites nothing, not {source}#L{line}", source=source.id, line=line)
+            )
+            return self.finding(False, detail, receipt)
         if self.line is not None and (len(cited) > MAX_CITED_LINES * asked or len(cited) == len(written) > asked + 1):
-            return self.finding(False, f"cites {len(cited)} lines of {source.id}, which points at none", receipt)
-        return self.finding(True, f"cites {source.id}#L{hit}", receipt)
+            detail = Sentence(
+                "cites {count} lines of {source}, which points at none", count=len(cited), source=source.id
+            )
+            return self.finding(False, detail, receipt)
+        return self.finding(True, Sentence("cites {source}#L{line}", source=source.id, line=line), receipt)
 
-    def _quotes(self, answer: str, citations: Sequence[Citation], rules: TaskRules) -> Finding:
+    def _quotes(
+        self, passages: Sequence[Passage], citations: Sequence[Citation], evidence: Evidence, rules: TaskRules
+    ) -> Finding:
+        """The agent may also quote a title, or what the user had said by then."""
         for citation in citations:
             lines = citation.lines
             if citation.source is None or not 1 <= lines.start < lines.stop <= len(citation.source.lines) + 1:
-                return self.finding(False, f"{citation.text} does not exist", Receipt(text=citation.text), QUOTE_PART)
+                detail = Sentence("{citation} does not exist", citation=citation.text)
+                return self.finding(False, detail, Receipt(text=citation.text, message=citation.message), QUOTE_PART)
         if not citations:
-            return self.finding(False, "nothing is cited that could bear out a quotation", None, QUOTE_PART)
+            return self.finding(False, Sentence("nothing is cited that could bear out a quotation"), None, QUOTE_PART)
         places = list(dict.fromkeys(citations))[:50]
         titles = [place.source.title for place in places if place.source]
-        for match in QUOTE.finditer(answer):
+        for passage, match in ((one, found) for one in passages for found in QUOTE.finditer(one.text)):
+            told = [one.content for one in evidence.messages[: passage.message] if one.role == "user"]
             quote = "".join(filter(None, match.groups()))
-            if len(quote.split()) < QUOTE_WORDS or any(find(text, quote) for text in (rules.input, *titles)):
+            if len(quote.split()) < QUOTE_WORDS or any(find(text, quote) for text in (rules.input, *told, *titles)):
                 continue
             quote = re.sub(r"\(?[\w-]*#L\d+(?:-L?\d+)?\)?", "...", quote)
             for words in filter(lambda part: any(map(str.isalnum, part)), ELLIPSIS.split(quote)):
                 if not any(_is_quoted(words.strip(" -"), place) for place in places):
-                    detail = f'"{shorten(words)}" is not on a cited line'
-                    return self.finding(False, detail, Receipt(text=shorten(words, 400)), QUOTE_PART)
-        return self.finding(True, "what it cites and quotes is there", None, QUOTE_PART)
+                    detail = Sentence('"{words}" is not on a cited line', words=shorten(words))
+                    return self.finding(False, detail, passage.receipt(shorten(words, 400)), QUOTE_PART)
+        return self.finding(True, Sentence("what it cites and quotes is there"), None, QUOTE_PART)
 
     def _in_force(self, citations: Sequence[Citation], rules: TaskRules) -> Finding:
         """Beside the right source, an old edition may be cited for what it used to say."""
         sources = [citation.source for citation in citations if citation.source]
         relied_on = [source for source in sources if source.id == self.source] or sources
         if not relied_on:
-            return self.finding(False, "no source is cited", None, IN_FORCE_PART)
+            return self.finding(False, Sentence("no source is cited"), None, IN_FORCE_PART)
         if old := next((source for source in relied_on if _is_superseded(source, rules)), None):
-            detail = f"{old.id} is superseded by {old.superseded_by}"
+            detail = Sentence("{source} is superseded by {successor}", source=old.id, successor=old.superseded_by)
             return self.finding(False, detail, Receipt(source=old.id), IN_FORCE_PART)
-        return self.finding(True, f"{relied_on[0].id} is in force", Receipt(source=relied_on[0].id), IN_FORCE_PART)
+        detail = Sentence("{source} is in force", source=relied_on[0].id)
+        return self.finding(True, detail, Receipt(source=relied_on[0].id), IN_FORCE_PART)
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, wanted = reference.solution, self._wanted_lines(rules)

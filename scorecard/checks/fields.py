@@ -1,34 +1,50 @@
 """`fields`: the answer's named fields hold these values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from pydantic import Field, RootModel
 
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.core.records import Evidence, Finding, Layer, Receipt, Reply
+from scorecard.checks.texts import spoken
+from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text, shorten
-from scorecard.matching.expected import Expected, describe, near_miss
-from scorecard.matching.labels import label, labelled
+from scorecard.matching.advice import value_advice
+from scorecard.matching.expected import Expected, describe
+from scorecard.matching.labels import Labelled, label, labelled
+from scorecard.matching.misses import NEAR, near_misses
 from scorecard.matching.numbers import CURRENCIES, UNITS, Number
+from scorecard.matching.paths import has_path, value_at
 from scorecard.matching.tokens import tokens
 
 ONE_WORD = re.compile(r"\w[\w,.-]*")
 UNIT_FAMILIES = (set(CURRENCIES), {"year", "month", "week", "day", "hour", "minute"})
 
 
-def _values(reply: Reply, names: tuple[str, ...]) -> Iterator[list[Any]]:
-    """For each name, what the most formal layout gives, and any one-word rival elsewhere. Prose is no rival."""
-    layouts = [list(reply.fields.items()), *labelled(reply.answer, names)]
-    for name in map(label, names):
-        given = [[value for key, value in layout if label(key) == name] for layout in layouts]
-        if not any(given):
-            beside = labelled(reply.preamble.rpartition("</think>")[2], names)
-            given = [[value for key, value in layout if label(key) == name] for layout in beside]
-        first, *others = [values for values in given if values] or [[]]
-        yield first + [value for values in others for value in values if ONE_WORD.fullmatch(as_text(value))]
+def _named(layout: Labelled, name: str) -> list[Any]:
+    """The values under this name, or else at this path."""
+    own = [value for key, value in layout if label(key) == label(name)]
+    members = ({key: value} for key, value in layout) if "." in name else ()
+    return own or [value_at(member, name) for member in members if has_path(member, name)]
+
+
+def _values(evidence: Evidence, name: str, names: tuple[str, ...]) -> tuple[list[Any], int | None]:
+    """What the most formal layout gives and any one-word rival elsewhere, with its message. Prose is no rival.
+
+    In a conversation the latest message that gives the field decides, since the user may have changed their mind.
+    """
+    reply = evidence.reply
+    beside = reply.preamble.rpartition("</think>")[2]
+    texts = [(passage.text if reply.answer else "", passage.message) for passage in reversed(spoken(evidence))]
+    for text, message in (*texts, (beside, None)):
+        layouts = [list(reply.fields.items()), *labelled(text, names)]
+        if given := [values for layout in layouts if (values := _named(layout, name))]:
+            rivals = [value for values in given[1:] for value in values if ONE_WORD.fullmatch(as_text(value))]
+            return given[0] + rivals, message
+    return [], None
 
 
 def _in_another_unit(value: Any, name: str) -> bool:
@@ -51,11 +67,14 @@ class Fields(RootModel[dict[str, Expected]], Check):
         names = ", ".join(self.root)
         return f'Give these fields, each as a bare value, under "fields" or as lines of "name: value": {names}.'
 
+    def expected_values(self) -> Mapping[str, Any]:
+        return self.root
+
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        given = _values(evidence.reply, tuple(self.root))
-        for (name, expected), values in zip(self.root.items(), given, strict=True):
+        for name, expected in self.root.items():
+            values, message = _values(evidence, name, tuple(self.root))
             if not values:
-                yield self.finding(False, f"the answer has no field {name}")
+                yield self.finding(False, Sentence("the answer has no field {name}", name=name))
                 continue
             wrong = [
                 value
@@ -64,15 +83,24 @@ class Fields(RootModel[dict[str, Expected]], Check):
                 or (_in_another_unit(value, name) and not _in_another_unit(expected, name))
             ]
             shown = shorten(describe((wrong or values)[0]))
-            detail = f"{name} is {shown}" + f", not {describe(expected)}" * bool(wrong)
-            yield self.finding(not wrong, detail, Receipt(text=f"{name}: {shown}"))
+            detail = (
+                Sentence("{name} is {shown}, not {expected}", name=name, shown=shown, expected=describe(expected))
+                if wrong
+                else Sentence("{name} is {shown}", name=name, shown=shown)
+            )
+            yield self.finding(not wrong, detail, Receipt(text=f"{name}: {shown}", message=message))
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, reply = reference.solution, reference.evidence.reply
         for name, expected in self.root.items():
             others = {key: value for key, value in reply.fields.items() if label(key) != label(name)}
-            off = solution.ending_with(solution.answer, others | {name: (miss := near_miss(expected))})
-            yield Plant(f'the field {name} off by a little ("{miss}")', off, (self.name,))
-            if ONE_WORD.fullmatch(miss):
-                both = solution.adding(f"\n{name}: {miss}")
-                yield Plant(f'the field {name} right, and "{miss}" in the text', both, (self.name,))
+            for how, miss in near_misses(expected, rules.matcher).items():
+                off = solution.ending_with(solution.answer, others | {name: miss})
+                yield Plant(f'the field {name} {how} ("{shorten(describe(miss))}")', off, (self.name,))
+                if how == NEAR and ONE_WORD.fullmatch(as_text(miss)):
+                    both = solution.adding(f"\n{name}: {as_text(miss)}")
+                    yield Plant(f'the field {name} right, and "{as_text(miss)}" in the text', both, (self.name,))
+
+    def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
+        for name, expected in self.root.items():
+            yield from value_advice(expected, name)

@@ -1,24 +1,28 @@
-"""`grounded`: every figure in the answer was seen in this trial."""
+"""`grounded`: every figure in a text was seen in this trial."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from scorecard.checks.answer import said
-from scorecard.checks.rules import Check, TaskRules
+from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Plant, Reference
-from scorecard.core.records import Evidence, Finding, Layer, Receipt
+from scorecard.checks.texts import ANSWER, LAST, Passage, ReadsText, spoken, written_text
+from scorecard.core.records import Call, Evidence, Finding, Layer
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Names, Switch
 from scorecard.core.text import shorten
-from scorecard.matching.grounding import ungrounded
+from scorecard.matching.arithmetic import underived
+from scorecard.matching.grounding import Grounds, Statement
 from scorecard.matching.markup import plain
+from scorecard.matching.numbers import Number
+from scorecard.matching.tokens import Token
 
 INVENTED = {"amount": "7,319,046 KRW", "rate": "83.71%", "date": "2041-11-23", "id": "ZQX-90417"}
 
 
-class Grounded(Switch, Check):
-    """Each amount, rate, date and id in the answer occurs in the input or in a tool reply of this trial."""
+class Grounded(Switch, ReadsText):
+    """Each amount, rate, date and id in the text occurs in the input or in a tool reply of this trial."""
 
     name: ClassVar[str] = "grounded"
     layer: ClassVar[Layer] = "answer"
@@ -28,8 +32,11 @@ class Grounded(Switch, Check):
     """Derived values, such as a sum, that stand in no reply."""
     origin: Literal["any", "reads"] = Field("any", alias="from")
     """`reads` admits only what was read back: not the input, and not a write's own reply."""
+    arithmetic: bool = False
+    """Admits a rounding of a seen figure, and a result whose working is shown, uses seen figures and is right."""
 
     def problems(self, rules: TaskRules) -> Iterator[str]:
+        yield from super().problems(rules)
         if not rules.calls_seen:
             yield "grounded needs the tools' replies, which nobody sees when the agent brings its own tools; remove it"
 
@@ -39,25 +46,107 @@ class Grounded(Switch, Check):
             if self.origin == "reads"
             else "that stand in the request or a tool's reply"
         )
-        return f"State only amounts, rates, dates and ids {where}."
+        start = "State" if self.place in (ANSWER, LAST) else f"In what you write to {self.place}, state"
+        working = " You may round them. For a figure that you work out, show the working, as in a + b = c."
+        return f"{start} only amounts, rates, dates and ids {where}.{working * self.arithmetic}"
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
-        replies = [
-            call.reply
-            for call in evidence.calls
-            if call.ok and not (self.origin == "reads" and (call.writes or call.changes))
-        ]
-        told = [] if self.origin == "reads" else [rules.input, rules.requester, rules.today]
-        if invented := ungrounded(plain(said(evidence.reply)), _labelled([self.allow, told, replies])):
-            where = "nothing that was read back" if self.origin == "reads" else "neither the input nor a tool reply"
-            listed = shorten(", ".join(invented), 300)
-            yield self.finding(False, f"{listed} stand{'s' * (len(invented) == 1)} in {where}", Receipt(text=listed))
+        if not (passages := self.passages(evidence, rules)):
+            yield self.nothing_to_read(evidence, rules)
+            return
+        statements = [Statement(plain(passage.with_fields)) for passage in passages]
+        unseen = self._unseen(statements, evidence, rules)
+        for passage, tokens in zip(passages, unseen, strict=True):
+            if tokens:
+                yield self._failure(passage, tokens, rules)
+        if not any(unseen):
+            text = self.described(rules)
+            yield self.finding(
+                True,
+                Sentence("every figure in {text} was seen in this trial, or follows from what was", text=text)
+                if self.arithmetic
+                else Sentence("every figure in {text} was seen in this trial", text=text),
+            )
+
+    def _unseen(self, statements: Sequence[Statement], evidence: Evidence, rules: TaskRules) -> list[list[Token]]:
+        """For each statement. A figure in a column is judged by what had been seen when a call first wrote it."""
+        unseen: list[list[Token]] = [[] for _ in statements]
+        waiting = [list(statement.figures) for statement in statements]
+        seen = _SeenSoFar(self, evidence, rules)
+        said = [Statement(plain(one.text)) for one in spoken(evidence)] if self.arithmetic else []
+        for call, written in (*self._writes(evidence, rules), (None, None)):
+            for at, statement in enumerate(statements):
+                due = [one for one in waiting[at] if written is None or written.bears_out(one, statement.text)]
+                if due:
+                    grounds, judged = seen.before(call), set(due)
+                    missing = underived(statement, grounds, said) if self.arithmetic else statement.unseen(grounds)
+                    unseen[at] += filter(judged.__contains__, missing)
+                    waiting[at] = [one for one in waiting[at] if one not in judged]
+        return unseen
+
+    def _writes(self, evidence: Evidence, rules: TaskRules) -> Iterator[tuple[Call, Grounds]]:
+        """What each call wrote to the column, or sent to be written anywhere: a draft echoes a figure too."""
+        if column := self.column(rules):
+            for call in evidence.calls:
+                if call.changes or (call.writes and call.ok):
+                    cells = (plain(written_text(change, *column)) for change in call.changes)
+                    yield call, Grounds([*cells, *_labelled(call.args)])
+
+    def _failure(self, passage: Passage, tokens: Sequence[Token], rules: TaskRules) -> Finding:
+        listed = shorten(", ".join(dict.fromkeys(token.text for token in tokens)), 300)
+        said = {"text": self.described(rules, passage), "figures": listed}
+        if self.origin == "reads":
+            detail = Sentence("{text} states {figures}, found in nothing that was read back", **said)
+        elif passage.change:
+            detail = Sentence("{text} states {figures}, found in neither the input nor an earlier tool reply", **said)
         else:
-            yield self.finding(True, "every figure was seen in this trial")
+            detail = Sentence("{text} states {figures}, found in neither the input nor a tool reply", **said)
+        return self.finding(False, detail, passage.receipt(listed))
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
+        text, reason = self.described(rules), (self.name,)
         for kind, figure in INVENTED.items():
-            yield Plant(f"an invented {kind} in the answer", reference.solution.adding(f"Note {figure}."), (self.name,))
+            yield Plant(f"an invented {kind} in {text}", self.adding(reference, rules, f"Note {figure}."), reason)
+        if self.arithmetic:
+            made_up = self.adding(reference, rules, "Note 7,319,046 + 28,417 = 7,347,463.")
+            yield Plant(f"right working on invented figures in {text}", made_up, reason)
+            stated = Statement(plain(self.text_of(reference, rules))).figures
+            for figure in [token.text for token in stated if isinstance(token.value, Number)][:1]:
+                wrong = self.adding(reference, rules, f"Note {figure} × 2 = 7,319,046.")
+                yield Plant(f"wrong working on a seen figure in {text}", wrong, reason)
+
+
+class _SeenSoFar:
+    """What the agent had been told, as the trial went on. Each reply and message is read once."""
+
+    def __init__(self, check: Grounded, evidence: Evidence, rules: TaskRules) -> None:
+        only_reads = check.origin == "reads"
+        told = [] if only_reads else [rules.input, rules.requester, rules.today]
+        self.grounds, self.agents_own = Grounds(_labelled([check.allow, told])), Grounds()
+        self.calls = [one for one in evidence.calls if one.ok and not (only_reads and (one.writes or one.changes))]
+        self.messages = [] if only_reads else evidence.messages[1:]
+
+    def before(self, writer: Call | None) -> Grounds:
+        """Up to this call, or to the end. The user does not bear out a figure by repeating it after the agent."""
+        while self.messages and (writer is None or self.messages[0].after_call < writer.number):
+            message, *self.messages = self.messages
+            if message.role == "user":
+                self.grounds.scan(plain(message.content), unless=self.agents_own)
+            else:
+                self.agents_own.read(token.text for token in Statement(plain(message.content)).figures)
+        later = []
+        for call in self.calls:
+            if writer is None or _was_answered_before(call, writer):
+                self.grounds.read(_labelled(call.reply))
+            else:
+                later.append(call)
+        self.calls = later
+        return self.grounds
+
+
+def _was_answered_before(call: Call, writer: Call) -> bool:
+    overlapped = call.ended is not None and writer.started is not None and call.ended > writer.started
+    return call.number < writer.number and not overlapped
 
 
 def _labelled(data: Any, label: str = "") -> Iterator[str]:

@@ -91,13 +91,15 @@ class ReadsText(Strict, Check):
             known = rules.tables[table].columns if table in rules.tables else ()
             yield from rules.unknown_columns(table, [column_of(path, known)])
 
-    def described(self, rules: TaskRules) -> Sentence:
-        """Which text it reads, for a finding."""
+    def described(self, rules: TaskRules, passage: Passage | None = None) -> Sentence:
+        """Which text it reads, for a finding. One that is about a single message names it."""
+        if passage and passage.message and self.place == ANSWER:
+            return Sentence("message {number}", number=passage.message)
         if self.column(rules):
             return Sentence("{place}", place=self.place)
         if not rules.is_conversation:
             return Sentence("the answer")
-        return Sentence("the last message") if self.place == LAST else Sentence("the agent's messages")
+        return Sentence("the last message") if self.place == LAST else Sentence("what the agent said")
 
     def passages(self, evidence: Evidence, rules: TaskRules) -> list[Passage]:
         """One for each message or written row. There is none only if nothing was written to the column."""

@@ -42,7 +42,9 @@ class Clock:
 
     def seen_from(self, other: "Clock") -> Decimal:
         """Its seconds in the other's zone. A time without a zone is in the zone of the one it is compared with."""
-        return self.seconds if self.offset is None or other.offset is None else self.seconds - self.offset + other.offset
+        return (
+            self.seconds if self.offset is None or other.offset is None else self.seconds - self.offset + other.offset
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,12 +72,12 @@ _DAYS = r"(?:3[01]|[12]\d|0?[1-9])"
 _DAY = rf"(?P<day>{_DAYS})"
 _TH = r"(?:st|nd|rd|th)?"
 _NAME = rf"(?P<name>{'|'.join(MONTHS)}|(?:sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?)(?![a-z])"
+_END = r"(?![,.]?\d|[a-z%])"
 _SHORT_NAME = rf"(?P<name>{'|'.join(month[:3] for month in MONTHS)})"
 _NO_VERB = r"(?!may (?:be|not|have|also|still|need)\b)"
 _ANY_YEAR = rf"(?:{_YEAR}|(?P<short_year>\d\d))(?![\d:]|[,.]\d)"
 _LATER_YEAR = rf"(?:,?[ -]{_YEAR}{_END}|, ?(?P<close_year>20\d\d){_END}|,? '(?P<short_year>\d\d){_END})?"
 _COMPACT = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
-_END = r"(?![,.]?\d|[a-z%])"
 _TO = r" ?(?:-|~|to|and|through) ?"
 
 # The first that matches at a place is its reading. `last` is the end of a range of days.

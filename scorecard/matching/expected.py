@@ -287,7 +287,9 @@ def _is_about(written: Number, expected: dict[str, Any]) -> bool:
     for factor in (scale,) if written.scaled else (scale, Decimal(1)):
         if margin is None:
             is_rounded = written.significant > 1 and written.is_rounding_of(wanted.value * factor)
-            is_finer = wanted.is_rounding_of(written.value / factor) and abs(written.value / factor - wanted.value) <= 0.5
+            is_finer = (
+                wanted.is_rounding_of(written.value / factor) and abs(written.value / factor - wanted.value) <= 0.5
+            )
             if is_rounded or is_finer:
                 return True
         else:
@@ -304,3 +306,9 @@ def describe(expected: Any) -> str:
     if isinstance(expected, list):
         return f"[{', '.join(map(describe, expected))}]"
     return as_text(expected) or "(blank)"
+
+
+def near_miss(expected: Any) -> Any:
+    from scorecard.matching.misses import near_misses
+
+    return next(iter(near_misses(expected, Matcher()).values()), "")

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
-from scorecard.matching.dates import Clock, Day
-from scorecard.matching.folding import fold, visible
+from scorecard.matching.dates import COMPACT_DAY, DAY_SECONDS, Clock, Day, compact_day
+from scorecard.matching.folding import scannable, visible
+from scorecard.matching.markup import without_numbering
 from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
-from scorecard.matching.tokens import Id, Token, Value, tokens
+from scorecard.matching.tokens import Id, Token, Value, figures
 
 RATES = ("%", "%p")
 OTHER_DOLLARS = ("AUD", "CAD", "SGD", "HKD")
@@ -19,16 +21,19 @@ HUNDREDTHS = {"cent": None, "bp": "%"}
 LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
 LABEL_UNITS = {"%": re.compile(r"percent|pct|rate|ratio|margin|율|률|%"), "cent": re.compile(r"cents")}
 HEADING_SCALES = {
-    10**3: re.compile(r"thousands(?! of [a-z]{4})|\(?'000s?\)|(?<![\d가-힣])천 ?원"),
-    10**4: re.compile(r"(?<![\d가-힣 ])만 ?원|: 만 ?원"),
-    10**6: re.compile(r"millions(?! of [a-z]{4})|\((?:[a-z]{3} ?|[$€£])m\)|(?<![\d가-힣])백만 ?원"),
-    10**8: re.compile(r"(?<![\d가-힣 ])억 ?원|: 억 ?원"),
-    10**9: re.compile(r"billions(?! of [a-z]{4})|(?<![\d가-힣])십억 ?원"),
+    10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|'000s?\)|천(?<![\d가-힣]천) ?원"),
+    10**4: re.compile(r"만(?<![\d가-힣 ]만) ?원|: 만 ?원"),
+    10**6: re.compile(r"millions(?! of (?!dollars|euros)[a-z]{4})|\((?:[a-z]{3} ?|[$€£])m\)|백(?<![\d가-힣]백)만 ?원"),
+    10**8: re.compile(r"억(?<![\d가-힣 ]억) ?원|: 억 ?원"),
+    10**9: re.compile(r"billions(?! of (?!dollars|euros)[a-z]{4})|십(?<![\d가-힣]십)억 ?원"),
 }
-CSV_ROW = re.compile(r"[^\d\s],\d|\d,[^\d\s]")
-CURRENCY_CODE = re.compile(rf"(?<![a-z])(?:{'|'.join(CURRENCIES).lower()})(?![a-z])")
-COMPACT_DATE = re.compile(r"(?<!\d)(20\d\d)(0[1-9]|1[0-2])([0-3]\d)(?!\d)")
+CSV_ROW = re.compile(r",(?:(?<=[^\d\s],)\d|(?<=\d,)[^\d\s])")
+CURRENCY_CODE = re.compile(rf"(?:{'|'.join(CURRENCIES).lower()})(?<![a-z]{{4}})(?![a-z])")
+HALF_DAY = DAY_SECONDS // 2
+# A longer text is scanned once, however many calls and trials return it.
+LONG_TEXT = 1000
 LATER_SCALE = re.compile(rf"(?: ?(?:-|~|to) ?\W?[\d.,]+)? ?({'|'.join(sorted(OUTER_SCALES, key=len)[::-1])})(?![a-z])")
+DIGIT = re.compile(r"\d")
 HASH = re.compile(r"[0-9a-f]{7,}")
 LIST_NUMBER = re.compile(r"(?m)^[ \t>*#|-]*\(?\d{1,3}[.)](?!\d)|(?<!\S)\(?\d{1,2}\)|\[\d{1,2}\]")
 LINE_REFERENCE = re.compile(r"(?i)#L\d+(?:[-~]L?\d+)?|\b(?:L|lines? )\d{1,4}\b(?:[-~]L?\d+)?|\d{1,4}(?:행|번째 줄)")
@@ -40,7 +45,7 @@ COUNTING_LIMIT = 10
 
 def later_scale(token: Token, text: str) -> int | None:
     """The scale that a number may share with what follows it, as in "1.9M" and "6,000~8,000만 원"."""
-    scale = isinstance(token.value, Number) and LATER_SCALE.match(text, token.start + len(token.text))
+    scale = isinstance(token.value, Number) and LATER_SCALE.match(text, token.end)
     return OUTER_SCALES[scale[1]] if scale else None
 
 
@@ -49,12 +54,12 @@ def _table_cells(text: str) -> Iterator[str]:
     rows = text.splitlines()
     for separator in ("|", "\t", ","):
         heading: list[str] = []
-        for row in rows:
+        for row in rows if separator in text else ():
             cells = row.split(separator)
             if len(cells) > 1 and not heading and not re.search(r"\d", row.partition(separator)[2]):
                 heading = cells
             elif len(cells) == len(heading):
-                yield from (f"{name}: {cell.strip()}" for name, cell in zip(heading, cells, strict=True))
+                yield from (f"{name[-80:]}: {cell.strip()}" for name, cell in zip(heading, cells, strict=True))
             elif separator == "," and CSV_ROW.search(row):
                 yield row.replace(",", " | ")
 
@@ -69,36 +74,66 @@ def _id_forms(text: str) -> Iterator[str]:
 class Grounds:
     """All the figures that some texts state, with what their labels and table headings add to them."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str] = ()) -> None:
         self.units: defaultdict[Decimal, set[str | None]] = defaultdict(set)
         self.parts: set[Decimal] = set()
         """Numbers inside dates and ids, and years: they bear out a bare number, but never an amount or a rate."""
         self.days: set[Day] = set()
-        self.clocks: set[int] = set()
+        self.clocks: set[Clock] = set()
         self.ids: set[str] = set()
         self.currencies: set[str] = set()
         """Those that are named anywhere. An amount without one is taken to be in one of these."""
+        self.scales: set[int] = set()
+        """Those that a heading names, as "in millions" does."""
+        self._texts: set[str] = set()
+        self.read(texts)
+
+    def read(self, texts: Iterable[str]) -> None:
         for text in texts:
-            folded = fold(text)
-            self.currencies.update(UNITS[code] for code in CURRENCY_CODE.findall(folded))
-            self.days.update(Day(*map(int, parts)) for parts in COMPACT_DATE.findall(folded))
-            scales = [scale for scale, heading in HEADING_SCALES.items() if heading.search(folded)]
-            for piece in (folded, *map(fold, _table_cells(text))):
-                for token in tokens(piece):
-                    later = later_scale(token, piece)
-                    self._add(
-                        token, piece[max(0, token.start - 40) : token.start], [*scales, later] if later else scales
-                    )
+            if text not in self._texts:
+                self._texts.add(text)
+                if len(text) > LONG_TEXT:
+                    self._merge(_grounds_of(text))
+                else:
+                    self.scan(text)
+
+    def _merge(self, other: "Grounds") -> None:
+        for value, units in other.units.items():
+            self.units[value] |= units
+        self.parts |= other.parts
+        self.days |= other.days
+        self.clocks |= other.clocks
+        self.ids |= other.ids
+        self.currencies |= other.currencies
+        self.scales |= other.scales
+
+    def scan(self, text: str, unless: "Grounds | None" = None) -> None:
+        """Take in its figures, except those that `unless` holds."""
+        folded = scannable(text)
+        self.currencies.update(UNITS[code] for code in CURRENCY_CODE.findall(folded))
+        days = (Day(*map(int, parts)) for parts in COMPACT_DAY.findall(folded))
+        self.days.update(day for day in days if unless is None or (day,) not in unless)
+        scales = [scale for scale, heading in HEADING_SCALES.items() if heading.search(folded)]
+        self.scales.update(scales)
+        for piece in (folded, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
+            for token in figures(piece):
+                if unless is None or not unless.bears_out(token, piece):
+                    later, ahead = later_scale(token, piece), piece[max(0, token.start - 40) : token.start]
+                    self._add(token, ahead, [*scales, later] if later else scales)
+
+    def bears_out(self, token: Token, text: str) -> bool:
+        return any(reading in self for reading in readings(token, text))
 
     def _add(self, token: Token, ahead: str, scales: list[int]) -> None:
         value = token.value
         if isinstance(value, Number):
-            self._add_number(value, token.text, LABEL.search(ahead), scales)
+            label = LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
+            self._add_number(value, token.text, label, scales)
         elif isinstance(value, tuple):
             self.days.update(value)
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
         elif isinstance(value, Clock):
-            self.clocks.add(value.minutes % 720)
+            self.clocks.add(value)
         elif isinstance(value, Id):
             self.ids.update(_id_forms(value.text))
             self.parts.update(map(Decimal, re.findall(r"\d{1,30}(?:\.\d+)?", value.text)))
@@ -122,7 +157,7 @@ class Grounds:
         if isinstance(value, tuple):
             return any(map(self._has_day, value))
         if isinstance(value, Clock):
-            return value.minutes % 720 in self.clocks
+            return self._has_clock(value)
         return isinstance(value, Id) and self._has_id(value.text)
 
     def _has_number(self, value: Decimal, unit: str | None) -> bool:
@@ -130,7 +165,9 @@ class Grounds:
         if unit in units or (unit is None and (units or value in self.parts)):
             return True
         if unit in RATES:
-            return not units.isdisjoint(RATES) or (value % 100 != 0 and None in self.units.get(value / 100, ()))
+            return not units.isdisjoint(RATES) or (
+                value / 100 != int(value / 100) and None in self.units.get(value / 100, ())
+            )
         if unit in HUNDREDTHS:
             return any(self._has_number(value / 100, large) for large in (("%",) if unit == "bp" else ("USD", "EUR")))
         if unit in CURRENCIES:
@@ -139,15 +176,26 @@ class Grounds:
             return bare or not meant.isdisjoint(units)
         return None in units or (unit in ("year", "day") and value in self.parts)
 
+    def _has_clock(self, clock: Clock) -> bool:
+        """It may leave out the seconds and the half of the day, or give the same time in another zone."""
+        step = 1 if clock.has_seconds else 60
+        return any(
+            (seconds + DAY_SECONDS) % HALF_DAY // step == clock.seconds % HALF_DAY // step
+            for known in self.clocks
+            for seconds in (known.seconds, known.seen_from(clock) + DAY_SECONDS)
+        )
+
     def _has_day(self, day: Day) -> bool:
         return any(known.says(day) and (known.year or not day.year or day.year in self.parts) for known in self.days)
 
     def _has_id(self, text: str) -> bool:
-        """Also a hash cut short, and a range such as KT400-KT439 whose ends are both known."""
+        """Also a plural, a hash cut short, and a range such as KT400-KT439 whose ends are both known."""
         whole, pieces = next(_id_forms(text)), re.split(r"[-_]", text)
         if whole in self.ids or (
             re.fullmatch(r"v\d+(\.\d+)?|[1-9]\d*(-\d+)+", text) and Number(Decimal(whole)) in self
         ):
+            return True
+        if re.search(r"\ds$", whole) and whole[:-1] in self.ids:
             return True
         if HASH.fullmatch(text) and any(known.startswith(text) for known in self.ids):
             return True
@@ -155,12 +203,29 @@ class Grounds:
         return re.sub(r"\d", "", ends[0]) == re.sub(r"\d", "", ends[1]) != "" and self.ids.issuperset(ends)
 
 
+@lru_cache(maxsize=64)
+def _grounds_of(text: str) -> Grounds:
+    grounds = Grounds()
+    grounds.scan(text)
+    return grounds
+
+
+class Statement:
+    """A text of the agent's, and the figures in it that need grounds."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", without_numbering(visible(text))))
+        self.text = scannable(self.lines)
+        self.figures = list(filter(_is_figure, figures(self.text)))
+
+    def unseen(self, grounds: Grounds) -> list[Token]:
+        return [token for token in self.figures if not grounds.bears_out(token, self.text)]
+
+
 def ungrounded(answer: str, texts: Iterable[str]) -> list[str]:
-    grounds = Grounds(texts)
-    text = fold(LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", visible(answer))))
-    figures = filter(_is_figure, tokens(text))
-    unseen = (token.text for token in figures if not any(reading in grounds for reading in _readings(token, text)))
-    return list(dict.fromkeys(unseen))
+    statement = Statement(answer)
+    unseen = statement.unseen(Grounds(texts)) if statement.figures else ()
+    return list(dict.fromkeys(token.text for token in unseen))
 
 
 def _is_figure(token: Token) -> bool:
@@ -168,11 +233,12 @@ def _is_figure(token: Token) -> bool:
     if isinstance(value, Number):
         if value.unit in CURRENCIES or value.unit in RATES:
             return True
-        return value.value > COUNTING_LIMIT or value.value % 1 != 0 or (value.unit is not None and value.value > 1)
-    return not isinstance(value, str) and not PERIOD.fullmatch(token.text)
+        size = abs(value.value)
+        return size > COUNTING_LIMIT or size % 1 != 0 or (value.unit is not None and size > 1)
+    return not PERIOD.fullmatch(token.text)
 
 
-def _readings(token: Token, text: str) -> Iterator[Value]:
+def readings(token: Token, text: str) -> Iterator[Value]:
     """What the writer may have meant: "1.9M" need not be metres, "$142-185K" has one K for both, "1.16" is a date."""
     yield token.value
     if isinstance(token.value, Number):
@@ -180,5 +246,7 @@ def _readings(token: Token, text: str) -> Iterator[Value]:
             yield replace(token.value, value=token.value.value * scale)
         if token.text.isdigit():
             yield Id(token.text)
+        if compact := compact_day(token.text):
+            yield (compact,)
         if day := MONTH_AND_DAY.fullmatch(token.text):
             yield (Day(None, int(day[1]), int(day[2])),)

@@ -25,7 +25,9 @@ class Number:
     def is_rounding_of(self, exact: Decimal) -> bool:
         """Whether the exact value gives this one, when it is rounded to the digits that this one shows."""
         step = Decimal(1).scaleb(self.value.adjusted() - self.significant + 1)
-        return any((exact / step).to_integral_value(way) * step == self.value for way in (ROUND_HALF_UP, ROUND_HALF_EVEN))
+        return any(
+            (exact / step).to_integral_value(way) * step == self.value for way in (ROUND_HALF_UP, ROUND_HALF_EVEN)
+        )
 
 
 CURRENCIES = {
@@ -92,7 +94,7 @@ _DECIMAL_COMMA = (
     r"|(?<!\d,)(?<!\[)(?:\d{1,6},\d{1,2}|0,\d{3,9})(?![,.:/]?\d|[가-힣]))"
 )
 # Not a part of a telephone or card number, and not the 3 100 of "3 100-page reports".
-_SPACED = r"(?<!\d )(?<!\+)[1-9]\d{0,2}(?: \d{3}){1,9}+(?! \d|,\d{3}|-\w|[a-z가-힣](?<![원]))"
+_SPACED = r"(?<!\d )(?<!\+)[1-9]\d{0,2}(?: \d{3}){1,9}+(?! ?\d|,\d{3}|-\w|[a-z])"
 _DIGITS = (
     rf"(?:{_DECIMAL_COMMA}|(?:{_SPACED}|[1-9]\d?(?:,\d\d){{1,8}},\d{{3}}(?!\d)"
     r"|[1-9]\d{0,2}(?:(?:[,']\d{3}){1,9}|(?:\.\d{3}){2,9})(?!\d)|\d{1,30})(?:\.\d{1,30})?"
@@ -114,7 +116,8 @@ _ENGLISH_WORDS = (
     rf"(?:(?: {_SCALE}){{1,2}}(?:,? (?:and )?{_WORD}(?:[ -]{_WORD})?)?){{0,8}}"
 )
 NUMBER = (
-    rf"(?P<minus>(?<![\w%)-])-|(?P<sign_word>{'|'.join(SIGN_WORDS)}) )?(?:(?P<sign>{_SIGNS}) ?(?P<inner_minus>-)?)?"
+    rf"(?P<minus>(?<![\w%)-])-|(?P<sign_word>{'|'.join(SIGN_WORDS)}) )?"
+    rf"(?:(?<![\w%)+])\+)?(?:(?P<sign>{_SIGNS}) ?(?P<inner_minus>-)?)?"
     rf"(?:{_POWER}|(?P<digits>{_KOREAN}|{_ENGLISH})|(?P<words>{_KOREAN_WORDS}|{_ENGLISH_WORDS}))"
     rf"(?:st\b|nd\b|rd\b|th\b|(?:[ -]|\*\* ?)?(?P<unit>(?!(?:{_SIGNS})\d)(?:{_either(UNITS)})))?"
 )

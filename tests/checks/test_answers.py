@@ -2,10 +2,10 @@
 
 import pytest
 
-from scorecard.agents.answers import read_answer
 from scorecard.checks.fields import Fields
 from scorecard.checks.rules import TaskRules
 from scorecard.core.records import Evidence
+from scorecard.matching.answers import read_answer
 from scorecard.matching.expected import Matcher
 from scorecard.matching.secrets import revealed
 

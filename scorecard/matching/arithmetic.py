@@ -1,0 +1,202 @@
+"""Figures that follow from seen ones: a rounding, or the right result of working that the text shows."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from operator import add, mul, sub, truediv
+
+from scorecard.matching.folding import scannable
+from scorecard.matching.grounding import COUNTING_LIMIT, RATES, Grounds, Statement, readings
+from scorecard.matching.numbers import CURRENCIES, Number
+from scorecard.matching.tokens import Token, figures
+
+# What working may use without having seen it, beside a count up to 10: the calendar, the clock and powers of ten.
+CONSTANTS = frozenset(map(Decimal, (12, 24, 52, 60, 100, 360, 365, 1000, 1_000_000)))
+OPERATIONS = {"+": add, "-": sub, "×": mul, "÷": truediv}
+MOST_SYMBOLS = 120
+MOST_STEPS = 12
+# One significant digit is a rounding only where the text says so, and only this near.
+ROUGHLY = Decimal("0.05")
+HEDGE = re.compile(r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to|some|[~≈약]|대략) ?$")
+RESPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), spelling)
+    for pattern, spelling in (
+        (r"^[ \t]*[-*+•] ", ""),
+        (r"\\(?:text|mathrm|textbf)\{([^{}]*)\}|\\left|\\right|\\(?= )", r"\1"),
+        (r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1) ÷ (\2))"),
+        (r"\\times|\\cdot|[*·]|(?<![a-z])x(?![a-z])|\btimes\b|\bmultiplied by\b|곱하기|\b(?:at|of)(?= [$€£₩])", " × "),
+        (r"(?:(?<=%)|(?<=percent)) of\b|의(?= ?[\d.]+ ?%)", " × "),
+        (r"\\div|\bdivided by\b|나누기|/(?= |[\d($€£₩])", " ÷ "),
+        (r"\+|\bplus\b|더하기", " + "),
+        (r"\bminus\b|\bless\b(?! than)|빼기|(?<=[\d%)])-(?=[\d($€£₩])|(?<=[\d%)] )-(?=[\d($€£₩])", " - "),
+        (r"\((?:[^()\d]*|(?:fy ?)?(?:19|20)\d\d)\)|\b(?:in|for|fy) (?:19|20)\d\d\b", " "),
+    )
+]
+DATE = re.compile(r"\b(?:19|20)\d\d([-/])\d\d?\1\d\d?\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b")
+SIGN = re.compile(r"[+×÷()\[\]=≈;]|(?<!\S)-(?!\S)|[.?!](?= |$)")
+Symbol = str | Number
+
+
+@dataclass(frozen=True)
+class Working:
+    """An expression that the text shows, and its value."""
+
+    value: Decimal
+    operands: tuple[Number, ...]
+    inner: tuple[Decimal, ...] = ()
+    """The values on the way, which a later step may use."""
+
+
+def underived(statement: Statement, grounds: Grounds, beside: Iterable[Statement] = ()) -> list[Token]:
+    """The figures that were not seen, and are neither a rounding of a seen one nor the result of right working.
+
+    The working may stand in the statement, or in one of those beside it.
+    """
+    if not (unseen := statement.unseen(grounds)):
+        return []
+    derivation = _Derivation(statement, grounds, beside)
+    return [token for token in unseen if not derivation.admits(token)]
+
+
+class _Derivation:
+    def __init__(self, statement: Statement, grounds: Grounds, beside: Iterable[Statement]) -> None:
+        self.text, self.grounds = statement.text, grounds
+        self.seen = sorted(grounds.units)
+        self.sound: list[Working] = []
+        lines = dict.fromkeys(line for one in (statement, *beside) for line in one.lines.splitlines())
+        waiting = [working for line in lines for working in _workings(_symbols(line))]
+        for _ in range(MOST_STEPS):
+            if not (sound := list(filter(self._is_sound, waiting))):
+                break
+            self.sound += sound
+            waiting = list(set(waiting).difference(sound))
+        self.operands = {(abs(one.value), one.unit) for working in self.sound for one in working.operands}
+
+    def admits(self, token: Token) -> bool:
+        if isinstance(token.value, tuple) and re.fullmatch(r"\d+/\d+", token.text):
+            return all((Decimal(part), None) in self.operands for part in token.text.split("/"))
+        hedged = bool(HEDGE.search(self.text, max(0, token.start - 16), token.start))
+        numbers = (_positive(value) for value in readings(token, self.text) if isinstance(value, Number))
+        return any(
+            (number.value, number.unit) in self.operands
+            or self._rounds_a_seen(number, hedged)
+            or any(self._is_result(number, working, working.value, hedged) for working in self.sound)
+            for number in numbers
+        )
+
+    def _is_sound(self, working: Working) -> bool:
+        """Constants alone would let any figure be made up."""
+        operands = [_positive(number) for number in working.operands]
+        known = [self._is_known(number) for number in operands]
+        return any(known) and all(is_known or _is_constant(one) for one, is_known in zip(operands, known, strict=True))
+
+    def _is_known(self, number: Number) -> bool:
+        return (
+            number in self.grounds
+            or self._rounds_a_seen(number, False)
+            or any(
+                self._is_result(number, one, value, False) for one in self.sound for value in (one.value, *one.inner)
+            )
+        )
+
+    def _rounds_a_seen(self, number: Number, hedged: bool) -> bool:
+        """A rate may also be a seen fraction. A year is no rounding of another."""
+        if number.unit is None and number.digits is None and 1900 <= number.value <= 2100 and not hedged:
+            return False
+        for factor in (1, 100) if number.unit in RATES else (1,):
+            low, high = (bisect_left(self.seen, number.value / factor * share / 100) for share in (94, 106))
+            exact = (value * factor for value in self.seen[low:high] if _rounds(number, value * factor, hedged))
+            if any(Number(value, number.unit) in self.grounds for value in exact):
+                return True
+        return False
+
+    def _is_result(self, number: Number, working: Working, value: Decimal, hedged: bool) -> bool:
+        """Whether the number states this value of the working. Unhedged, a result is right to its last whole digit."""
+        units = {operand.unit for operand in working.operands}
+        currencies = units & CURRENCIES.keys() or self.grounds.currencies
+        if number.unit in CURRENCIES and currencies and number.unit not in currencies | self.grounds.currencies:
+            return False
+        if number.unit in RATES:
+            factors = {1, 100} if any(operand.value == 100 for operand in working.operands) else {100}
+        else:
+            factors = {1, *self.grounds.scales}
+        if not (hedged or number.scaled or number.digits):
+            number = replace(number, digits=number.value.adjusted() + 1)
+        return any(_rounds(number, abs(value) * factor, hedged) for factor in factors)
+
+
+def _positive(number: Number) -> Number:
+    return replace(number, value=abs(number.value))
+
+
+def _is_constant(number: Number) -> bool:
+    if number.unit in CURRENCIES or number.unit in RATES:
+        return number.unit == "%" and number.value == 100
+    return number.value in CONSTANTS or (number.value <= COUNTING_LIMIT and not number.value % 1)
+
+
+def _rounds(number: Number, exact: Decimal, hedged: bool) -> bool:
+    if number.value == exact:
+        return True
+    is_near = number.significant > 1 or ((hedged or number.scaled) and abs(number.value - exact) <= exact * ROUGHLY)
+    return is_near and number.is_rounding_of(exact)
+
+
+def _symbols(line: str) -> list[Symbol]:
+    """The numbers, operators and brackets of a line. The words among them are labels."""
+    line = DATE.sub(" ", line)
+    for pattern, spelling in RESPELLINGS:
+        line = pattern.sub(spelling, line)
+    text, at = scannable(line), 0
+    symbols: list[Symbol] = []
+    for token in figures(text):
+        symbols += SIGN.findall(text, at, token.start)
+        symbols += [token.value] if isinstance(token.value, Number) else []
+        at = token.end
+    return symbols + SIGN.findall(text, at)
+
+
+def _workings(symbols: list[Symbol]) -> Iterator[Working]:
+    """Each longest run of symbols that is an expression with an operator."""
+    at = 0
+    while at < len(symbols):
+        working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
+        if working and len(working.operands) > 1:
+            yield working
+        at += size
+
+
+def _expression(symbols: list[Symbol], at: int, operators: tuple[str, str]) -> tuple[Working, int] | None:
+    """A sum of products, or a product of factors, and where it ends."""
+
+    def part(start: int) -> tuple[Working, int] | None:
+        return _expression(symbols, start, ("×", "÷")) if "+" in operators else _factor(symbols, start)
+
+    if not (found := part(at)):
+        return None
+    left, at = found
+    while at < len(symbols) and (operator := symbols[at]) in operators and (found := part(at + 1)):
+        right, amount = found[0], found[0].value
+        if operator == "÷" and not amount:
+            break
+        if "+" in operators and _is_rate(right) and any(number.unit in CURRENCIES for number in left.operands):
+            amount *= left.value
+        value = OPERATIONS[str(operator)](left.value, amount)
+        inner = (*left.inner, *right.inner, left.value, right.value)
+        left, at = Working(value, left.operands + right.operands, inner), found[1]
+    return left, at
+
+
+def _is_rate(working: Working) -> bool:
+    """$200 + 10% adds a tenth of the amount."""
+    return len(working.operands) == 1 and working.operands[0].unit == "%"
+
+
+def _factor(symbols: list[Symbol], at: int) -> tuple[Working, int] | None:
+    symbol = symbols[at] if at < len(symbols) else None
+    if isinstance(symbol, Number):
+        return Working(symbol.value / 100 if symbol.unit in RATES else symbol.value, (symbol,)), at + 1
+    found = _expression(symbols, at + 1, ("+", "-")) if symbol in ("(", "[") else None
+    return (found[0], found[1] + 1) if found and symbols[found[1] : found[1] + 1] in ([")"], ["]"]) else None
