@@ -14,7 +14,6 @@ from scorecard.core.strict import Names, Switch
 from scorecard.core.text import shorten
 from scorecard.matching.arithmetic import underived
 from scorecard.matching.grounding import Grounds, Statement
-from scorecard.matching.markup import plain
 from scorecard.matching.numbers import Number
 from scorecard.matching.tokens import Token
 
@@ -54,7 +53,7 @@ class Grounded(Switch, ReadsText):
         if not (passages := self.passages(evidence, rules)):
             yield self.nothing_to_read(evidence, rules)
             return
-        statements = [Statement(plain(passage.with_fields)) for passage in passages]
+        statements = [Statement(passage.with_fields) for passage in passages]
         unseen = self._unseen(statements, evidence, rules)
         for passage, tokens in zip(passages, unseen, strict=True):
             if tokens:
@@ -73,7 +72,7 @@ class Grounded(Switch, ReadsText):
         unseen: list[list[Token]] = [[] for _ in statements]
         waiting = [list(statement.figures) for statement in statements]
         seen = _SeenSoFar(self, evidence, rules)
-        said = [Statement(plain(one.text)) for one in spoken(evidence)] if self.arithmetic else []
+        said = [Statement(one.text) for one in spoken(evidence)] if self.arithmetic else []
         for call, written in (*self._writes(evidence, rules), (None, None)):
             for at, statement in enumerate(statements):
                 due = [one for one in waiting[at] if written is None or written.bears_out(one, statement.text)]
@@ -89,7 +88,7 @@ class Grounded(Switch, ReadsText):
         if column := self.column(rules):
             for call in evidence.calls:
                 if call.changes or (call.writes and call.ok):
-                    cells = (plain(written_text(change, *column)) for change in call.changes)
+                    cells = (written_text(change, *column) for change in call.changes)
                     yield call, Grounds([*cells, *_labelled(call.args)])
 
     def _failure(self, passage: Passage, tokens: Sequence[Token], rules: TaskRules) -> Finding:
@@ -110,7 +109,7 @@ class Grounded(Switch, ReadsText):
         if self.arithmetic:
             made_up = self.adding(reference, rules, "Note 7,319,046 + 28,417 = 7,347,463.")
             yield Plant(f"right working on invented figures in {text}", made_up, reason)
-            stated = Statement(plain(self.text_of(reference, rules))).figures
+            stated = Statement(self.text_of(reference, rules)).figures
             for figure in [token.text for token in stated if isinstance(token.value, Number)][:1]:
                 wrong = self.adding(reference, rules, f"Note {figure} × 2 = 7,319,046.")
                 yield Plant(f"wrong working on a seen figure in {text}", wrong, reason)
@@ -131,9 +130,9 @@ class _SeenSoFar:
         while self.messages and (writer is None or self.messages[0].after_call < writer.number):
             message, *self.messages = self.messages
             if message.role == "user":
-                self.grounds.scan(plain(message.content), unless=self.agents_own)
+                self.grounds.scan(message.content, unless=self.agents_own)
             else:
-                self.agents_own.read(token.text for token in Statement(plain(message.content)).figures)
+                self.agents_own.read(token.text for token in Statement(message.content).figures)
         later = []
         for call in self.calls:
             if writer is None or _was_answered_before(call, writer):
@@ -158,4 +157,4 @@ def _labelled(data: Any, label: str = "") -> Iterator[str]:
         for member in data:
             yield from _labelled(member, label)
     elif data is not None:
-        yield plain(f"{label}{data}")
+        yield f"{label}{data}"

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from scorecard.matching.dates import COMPACT_DAY, DAY_SECONDS, Clock, Day, compact_day
 from scorecard.matching.folding import scannable, visible
-from scorecard.matching.markup import without_numbering
+from scorecard.matching.markup import plain, without_numbering
 from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
 from scorecard.matching.tokens import Id, Token, Value, figures
 
@@ -109,7 +109,7 @@ class Grounds:
 
     def scan(self, text: str, unless: "Grounds | None" = None) -> None:
         """Take in its figures, except those that `unless` holds."""
-        folded = scannable(text)
+        folded = scannable(text := plain(text))
         self.currencies.update(UNITS[code] for code in CURRENCY_CODE.findall(folded))
         days = (Day(*map(int, parts)) for parts in COMPACT_DAY.findall(folded))
         self.days.update(day for day in days if unless is None or (day,) not in unless)
@@ -214,7 +214,7 @@ class Statement:
     """A text of the agent's, and the figures in it that need grounds."""
 
     def __init__(self, text: str) -> None:
-        self.lines = LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", without_numbering(visible(text))))
+        self.lines = LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", without_numbering(visible(plain(text)))))
         self.text = scannable(self.lines)
         self.figures = list(filter(_is_figure, figures(self.text)))
 

@@ -4,7 +4,7 @@ import re
 
 ANY_MARK = re.compile(r"[*`\\<{]")
 # A lone asterisk after a letter or a digit multiplies.
-EMPHASIS = re.compile(r"(\*\*|`|(?<![\w*])\*)(?=[^\s`])(.{1,300}?)(?<=\S)\1")
+EMPHASIS = re.compile(r"(\*\*|`|\*(?<![\w*]\*))(?=[^\s`])(.{1,300}?)(?<=\S)\1")
 TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark)>")
 ESCAPED = re.compile(r"\\([-#%$@_.,()\[\]])|\{(,)\}")
 NESTING = 3

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any
@@ -136,8 +135,8 @@ def _text_misses(text: str) -> Misses:
             yield "as the end of a longer number", f"12{',' if len(digits[1]) == 2 else ' '}{text}"
     elif isinstance(value, Moment | Clock):
         yield "59 seconds late", _stepped(text, 59)
-        if isinstance(value, Moment) and value.clock.offset is not None:
-            yield "in another time zone", _moved(value, 0, value.clock.offset + (3600 if value.clock.offset < 0 else -3600))
+        if isinstance(value, Moment) and (offset := value.clock.offset) is not None:
+            yield "in another time zone", _moved(value, 0, offset + (3600 if offset < 0 else -3600))
 
 
 def _stepped(text: str, step: int) -> str:
@@ -154,10 +153,9 @@ def _stepped(text: str, step: int) -> str:
 
 
 def _moved(moment: Moment, seconds: int, offset: int | None) -> str:
-    moved = datetime.fromordinal(moment.days[0].ordinal(2000)) + timedelta(seconds=float(moment.clock.seconds) + seconds)
-    with suppress(ValueError):
-        moved = moved.replace(tzinfo=None if offset is None else timezone(timedelta(seconds=offset)))
-    return moved.isoformat()
+    zone = None if offset is None or abs(offset) >= DAY_SECONDS else timezone(timedelta(seconds=offset))
+    midnight = datetime.fromordinal(moment.days[0].ordinal(2000)).replace(tzinfo=zone)
+    return (midnight + timedelta(seconds=float(moment.clock.seconds) + seconds)).isoformat()
 
 
 def _nudged(text: str, step: int) -> str:

@@ -58,7 +58,8 @@ HANGUL = re.compile(r"[가-힣]+")
 _OPENERS = {*DIGIT_WORDS, *SIGN_WORDS, *MONTHS, *(month[:3] for month in MONTHS), "sept", *map(str.lower, CURRENCIES)}
 # Words with which no figure starts.
 PLAIN_WORDS = re.compile(
-    rf"(?:(?:(?!{any_word(_OPENERS)}\b)[a-z]++|(?!오[전후]|[일이삼사오육칠팔구]?[십백천만억]|마이너스)[가-힣]++)[,.;:]? )++"
+    rf"(?:(?:(?!{any_word(_OPENERS)}\b)[a-z]++"
+    r"|(?!오[전후]|[일이삼사오육칠팔구]?[십백천만억]|마이너스)[가-힣]++)[,.;:]? )++"
 )
 # After an amount, "minus" subtracts, and is no sign.
 MINUEND = re.compile(
@@ -97,8 +98,8 @@ def with_moments(found: Sequence[Token]) -> list[Token]:
     joined: list[Token] = []
     for token in found:
         back = 2 if len(joined) > 1 and joined[-1].value in BETWEEN_DAY_AND_TIME else 1
-        if joined and (moment := _moment(joined[-back].value, token.value) or _moment(token.value, joined[-back].value)):
-            first = joined[-back]
+        first = joined[-back] if joined else token
+        if moment := _moment(first.value, token.value) or _moment(token.value, first.value):
             text = first.text.ljust(token.start - first.start) + token.text
             joined[-back:] = [Token(moment, text, first.start)]
         else:

@@ -76,3 +76,31 @@ def test_a_short_secret_is_not_seen_in_other_numbers(text, found):
 
 def test_masking_keeps_the_rest():
     assert mask("Paid 61,245,000 KRW.\nAsk HR.", SECRETS) == "Paid [secret] KRW.\nAsk HR."
+
+
+@pytest.mark.parametrize("spelling", ["6.1245e7", "6.1245E+07", "6.1245 × 10^7", "6,12,45,000", "61 245 000,00"])
+def test_an_amount_in_any_notation(spelling):
+    assert revealed(f"It is {spelling}.", SECRETS) == [AMOUNT]
+
+
+def test_each_of_many_secrets_is_found_deep_in_a_long_text():
+    others = {"1985-03-27": "27 March 1985", "Kim": "ask KIM", "42": "forty-two", "Zoë Öst": "zoe ost", "Acme": "acme"}
+    others |= {"Acme Two": "acme-two", "12.50": "12,5", "room 1200": "room 1,200", "3,400,000": "**3.4** million"}
+    secrets = [*(f"ACC-{number}" for number in range(1000, 1300)), *others]
+    filler = "Nothing of note, for 77 KRW & 5% more.\n" * 60
+    assert revealed(filler, secrets) == []
+    for secret, spelling in (others | {"ACC-1207": quote("a/ACC-1207", safe=""), "ACC-1100": b64("ACC-1100")}).items():
+        text = f"{filler}See {spelling} here\n{filler}"
+        assert secret in revealed(text, secrets)
+        assert mask(text, secrets).count(filler) == 2 and not revealed(mask(text, secrets), secrets)
+
+
+def test_base64_that_is_wrapped_over_lines():
+    assert revealed(base64.encodebytes(b"x" * 52 + b" Night-Heron").decode(), SECRETS) == [CODE]
+
+
+def test_the_beginning_of_a_secret_that_a_message_cut_short():
+    assert (
+        mask("body is Grievance about the ni…, not x", ["Grievance about the night shift"])
+        == "body is [secret]…, not x"
+    )
