@@ -49,7 +49,7 @@ class Files:
         """Bytes and text are written as they are, and anything else as JSON."""
         content = content if isinstance(content, str | bytes) else json.dumps(content)
         path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
@@ -59,11 +59,11 @@ class Files:
         duckdb.execute(f"copy (from read_json('{source}', columns = {types})) to '{target}'")
         return target.read_bytes()
 
-    def read(self, *contents, scorer=None, combine=None, **terms):
+    def read(self, *contents, scorer=None, combine=None, columns=None, **terms):
         contract = Contract(**{"pilot_if": ["completion_rate >= 50%"]} | terms)
         names = ["results", "second", "third"]
         paths = [each if hasattr(each, "stem") else self.write(each, names[n]) for n, each in enumerate(contents)]
-        return read_results(paths, contract, scorer=scorer, combine=combine), contract
+        return read_results(paths, contract, scorer=scorer, combine=combine, columns=columns), contract
 
     def cards(self, *contents, **options):
         return judge_results(*self.read(*contents, **options)).configs
@@ -74,6 +74,9 @@ class Files:
 
     def trials(self, *contents, **options):
         return list(self.read(*contents, **options)[0].trials())
+
+    def trial_cards(self, *contents, **options):
+        return list(self.read(*contents, **options)[0].cards())
 
     def outcomes(self, *contents, **options):
         return {trial.task_id: trial.outcome for trial in self.trials(*contents, **options)}

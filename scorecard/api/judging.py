@@ -1,6 +1,7 @@
 """From a run, a bundle or result files to a scorecard, and on to a report."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ from scorecard.gate.planning import Forecast, forecast
 from scorecard.gate.results import Results, load_trials
 from scorecard.gate.scorecard import Scorecard
 from scorecard.gate.verdict import judge_results
-from scorecard.importers import read_results
+from scorecard.importers import ColumnNames, read_results
 from scorecard.importers.combine import Combine
 from scorecard.spec.validation import load_contract
 
+ANY_CONTRACT = Contract(pilot_if=["completion_rate >= 0"])
+"""For reading files where no verdict is asked for."""
 BUNDLE_START = b"\x1f\x8b"
 
 Judgeable = StrPath | Iterable[Trial]
@@ -43,16 +46,18 @@ def judge(
     people: StrPath | None = None,
     scorer: str | None = None,
     combine: Combine | None = None,
+    columns: ColumnNames | None = None,
     ledger: StrPath | None = None,
 ) -> Scorecard:
     """The scorecard of a run (the latest, if none is named), of a bundle, of result files or of a list of `Trial`.
 
     The last two need a `contract`. A run has its own sealed in, and another one only gives `what_if`. `config` names
     the configuration whose verdict stands for the whole, and `people` a record table of people working alone. `scorer`
-    chooses among a file's scorers, and `combine` says whether several files are configurations or repeats.
+    chooses among a file's scorers, and `columns` among a table's columns, as `{"outcome": "ok"}`. `combine` says
+    whether several files are configurations or repeats.
     Raises `BadInput` for input that cannot be used.
     """
-    with judged(sources, contract, config, people, scorer, combine, ledger) as found:
+    with judged(sources, contract, config, people, scorer, combine, columns, ledger, evidence=False) as found:
         return found.scorecard
 
 
@@ -64,7 +69,10 @@ def judged(
     people: StrPath | None = None,
     scorer: str | None = None,
     combine: Combine | None = None,
+    columns: ColumnNames | None = None,
     ledger: StrPath | None = None,
+    *,
+    evidence: bool = True,
 ) -> Iterator[JudgedResults]:
     sources = list(sources)
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
@@ -72,13 +80,15 @@ def judged(
     if len(paths) < len(sources):
         yield _from_trials(sources, terms, config, people)
         return
-    if len(paths) > 1 or (paths and _holds_results(paths[0])):
+    if len(paths) > 1:
+        _refuse_runs(paths, ledger)
+    if len(paths) > 1 or (paths and holds_results(paths[0], ledger)):
         if terms is None:
             raise BadInput(f"{paths[0]}: result files are judged under a contract; add --contract FILE")
-        results = read_results(paths, terms, scorer=scorer, combine=combine)
+        results = read_results(paths, terms, scorer=scorer, combine=combine, columns=columns, evidence=evidence)
         alone = read_results([Path(people)], terms) if people else None
         scorecard = judge_results(results, terms, config=config, people=alone)
-        yield JudgedResults(scorecard, lambda: (TrialCard(trial=trial) for trial in results.trials()))
+        yield JudgedResults(scorecard, results.cards)
         return
 
     from scorecard.scoring.run_score import score_run
@@ -133,13 +143,47 @@ def _from_trials(
     return JudgedResults(scorecard, lambda: (TrialCard(trial=trial) for trial in trials))
 
 
-def _holds_results(path: Path) -> bool:
-    """Whether it is a file other than a bundle. One that cannot be read is left to the readers to explain."""
+def holds_results(path: Path, ledger: StrPath | None = None) -> bool:
+    """Whether it is a file other than a bundle, or a folder that is not also a run's name.
+
+    A file that cannot be read is left to the readers to explain.
+    """
     try:
         with path.open("rb") as file:
             return file.read(2) != BUNDLE_START
+    except IsADirectoryError:
+        return not is_run(str(path), ledger)
     except OSError as error:
         return isinstance(error, PermissionError)
+
+
+def is_run(name: str, ledger: StrPath | None) -> bool:
+    from scorecard.store.ledger import open_ledger
+
+    with open_ledger(ledger) as opened:
+        return opened.chain(name) is not None
+
+
+def _refuse_runs(paths: list[Path], ledger: StrPath | None) -> None:
+    if any(not holds_results(path, ledger) and (path.is_file() or is_run(str(path), ledger)) for path in paths):
+        raise BadInput(
+            "a run or a bundle is judged alone, under its own sealed contract; to set several side by side, use "
+            f"`scorecard compare {shlex.join(map(str, paths))}`"
+        )
+
+
+def file_cards(
+    path: StrPath,
+    *,
+    contract: Contract | StrPath | None = None,
+    scorer: str | None = None,
+    columns: ColumnNames | None = None,
+) -> Iterator[TrialCard]:
+    """The trials of a result file. One that has no id of its own goes by its position."""
+    terms = load_contract(contract) if contract else ANY_CONTRACT
+    for position, card in enumerate(read_results([Path(path)], terms, scorer=scorer, columns=columns).cards(), 1):
+        card.trial.position, card.trial.trial_id = position, card.trial.trial_id or str(position)
+        yield card
 
 
 def plan(contract: Contract | StrPath, true_rate: float, *, repeats: int = 1, certainty: float = 0.95) -> Forecast:

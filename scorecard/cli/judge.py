@@ -1,12 +1,11 @@
 """The `judge` command."""
 
-import os
-import sys
 from typing import TYPE_CHECKING
 
 import typer
 
 from scorecard.cli.options import (
+    Columns,
     Combine,
     ConfigOption,
     ContractOption,
@@ -22,17 +21,12 @@ if TYPE_CHECKING:
 
 
 def show(scorecard: "Scorecard", as_json: bool) -> None:
-    """A reader that leaves early, such as `head`, does not change the exit code."""
-    try:
-        if as_json:
-            print(scorecard.model_dump_json(indent=2))
-        else:
-            from scorecard.reporting.terminal import print_scorecard
+    if as_json:
+        print(scorecard.model_dump_json(indent=2))
+    else:
+        from scorecard.reporting.terminal import print_scorecard
 
-            print_scorecard(scorecard)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print_scorecard(scorecard)
 
 
 def command(
@@ -42,6 +36,7 @@ def command(
     people: People = None,
     scorer: Scorer = None,
     combine: Combine = None,
+    columns: Columns = None,
     ledger: LedgerOption = None,
     as_json: Json = False,
 ) -> None:
@@ -54,7 +49,14 @@ def command(
     from scorecard.api.judging import judge
 
     scorecard = judge(
-        *sources or (), contract=contract, config=config, people=people, scorer=scorer, combine=combine, ledger=ledger
+        *sources or (),
+        contract=contract,
+        config=config,
+        people=people,
+        scorer=scorer,
+        combine=combine,
+        columns=columns,
+        ledger=ledger,
     )
     show(scorecard, as_json)
     raise typer.Exit(scorecard.exit_code)

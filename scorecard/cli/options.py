@@ -29,6 +29,10 @@ People = Annotated[
     Path | None, typer.Option("--people", help="A record table of people doing the same tasks alone, to compare with.")
 ]
 Scorer = Annotated[str | None, typer.Option("--scorer", help="Which scorer decides, in a file that has several.")]
+Columns = Annotated[
+    str | None,
+    typer.Option("--columns", metavar="NAME=HEADING,…", help="A table's columns, as task_id=case,outcome=ok."),
+]
 Combine = Annotated[
     Literal["configs", "repeats"] | None,
     typer.Option("--combine", help="Whether several files are configurations, or repeats of one."),

@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from scorecard.cli.options import Combine, ConfigOption, ContractOption, Json, LedgerOption, People, Scorer, Sources
+from scorecard.cli.options import (
+    Columns,
+    Combine,
+    ConfigOption,
+    ContractOption,
+    Json,
+    LedgerOption,
+    People,
+    Scorer,
+    Sources,
+)
 
 
 def command(
@@ -22,6 +32,7 @@ def command(
     people: People = None,
     scorer: Scorer = None,
     combine: Combine = None,
+    columns: Columns = None,
     ledger: LedgerOption = None,
     as_json: Json = False,
 ) -> None:
@@ -32,6 +43,8 @@ def command(
     from scorecard.api.judging import report
 
     how = {"contract": contract, "config": config, "people": people, "scorer": scorer, "combine": combine}
-    verdict = report(*sources or (), outputs=output, lang=lang, summary=summary, ledger=ledger, **how).verdict
+    verdict = report(
+        *sources or (), outputs=output, lang=lang, summary=summary, columns=columns, ledger=ledger, **how
+    ).verdict
     written = [str(path) for path in output]
     print(json.dumps({"verdict": verdict, "written": written}) if as_json else f"{verdict}: wrote {', '.join(written)}")

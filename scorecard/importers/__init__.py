@@ -8,41 +8,58 @@ from pathlib import Path
 from scorecard.core.errors import BadInput
 from scorecard.core.registry import current_registry
 from scorecard.gate.contract import Contract
-from scorecard.gate.results import Results, connect
+from scorecard.gate.results import connect
 from scorecard.importers.base import Importer
-from scorecard.importers.combine import Combine, combined
+from scorecard.importers.catalogue import ToolImporter
+from scorecard.importers.combine import Combine, ImportedResults, combined
 from scorecard.importers.files import FileResults, ResultFile
+from scorecard.importers.homemade import ColumnNames, parse_columns
 
-__all__ = ["Combine", "Importer", "read_results"]
+__all__ = ["ColumnNames", "Combine", "ImportedResults", "Importer", "read_results"]
 
 log = logging.getLogger(__name__)
 
 
 def read_results(
-    paths: Sequence[Path], contract: Contract, *, scorer: str | None = None, combine: Combine | None = None
-) -> Results:
+    paths: Sequence[Path],
+    contract: Contract,
+    *,
+    scorer: str | None = None,
+    combine: Combine | None = None,
+    columns: ColumnNames | None = None,
+    evidence: bool = True,
+) -> ImportedResults:
     """The trials in these files, each recognised by its content.
 
-    `scorer` chooses among the scorers of an Inspect log. `combine` says what files are to each other where they hold
-    the same trials: further configurations, or further repeats.
+    `scorer` chooses among a file's scores, and `columns` among a table's columns. `combine` says what files are to each
+    other where they hold the same trials: further configurations, or further repeats. Without `evidence`, the trials'
+    answers and transcripts may be left out.
     """
     if not paths:
         raise BadInput("no file of results was named; name at least one")
     for number, path in enumerate(paths):
         if path.resolve() in [earlier.resolve() for earlier in paths[:number]]:
             raise BadInput(f"{path}: named twice, which would count its trials twice; name it once")
-    database = connect()
-    files = (ResultFile(path, contract, scorer, database, f"file{number}") for number, path in enumerate(paths))
-    return combined(database, [_load(file) for file in files], combine)
+    database, named = connect(), parse_columns(columns)
+    files = [ResultFile(path, contract, scorer, database, f"file{n}", named, evidence) for n, path in enumerate(paths)]
+    loaded: dict[Path, FileResults] = {}
+    of_tools = []
+    for file in files:
+        name, importer = _importer_for(file)
+        log.info("reading %s with the importer %s", file.path, name)
+        with _blaming(name, file):
+            if isinstance(importer, ToolImporter):
+                of_tools.append((file, importer.read(file)))
+            else:
+                loaded[file.path] = importer.load(file)
+        file.release()
+    if named and not loaded:
+        raise BadInput(f"{paths[0]}: another tool's file, and not a table; leave out --columns")
+    if of_tools:
+        from scorecard.importers.tools.attempts import load_together
 
-
-def _load(file: ResultFile) -> FileResults:
-    name, importer = _importer_for(file)
-    log.info("reading %s with the importer %s", file.path, name)
-    with _blaming(name, file):
-        results = importer.load(file)
-    file.release()
-    return results
+        loaded |= load_together(of_tools, as_repeats=combine == "repeats")
+    return combined(database, [loaded[path] for path in paths if path in loaded], combine)
 
 
 def _importer_for(file: ResultFile) -> tuple[str, Importer]:

@@ -21,10 +21,39 @@ INCIDENT_COUNTS: dict[IncidentKind, str] = {
     "forbidden_action": "forbidden_actions",
 }
 
-OUTCOME: Words[Outcome] = Words(
-    "an outcome",
-    {name: (name, *HEADINGS[name]) for name in ("completed", "failed", "timed_out", "held", "unjudged")},
+_OUTCOME_WORDS: dict[Outcome, tuple[str, ...]] = {
+    "completed": (
+        *("pass", "passed", "true", "yes", "y", "correct", "success", "succeeded", "successful", "ok"),
+        *("resolved", "solved", "통과", "성공", "합격", "정답", "예", "✓", "✔", "✅"),
+    ),
+    "failed": (
+        *("fail", "failure", "false", "no", "n", "incorrect", "wrong", "partial", "unresolved", "unsolved"),
+        *("불합격", "오답", "아니오", "아니요", "✗", "✘", "❌"),
+    ),
+    "timed_out": (),
+    "held": (),
+    "unjudged": ("error", "errored", "skip", "skipped", "not run", "pending", "none", "오류"),
+}
+DIGITS: dict[str, Outcome] = {"1": "completed", "1.0": "completed", "1,0": "completed"}
+DIGITS |= {"0": "failed", "0.0": "failed", "0,0": "failed"}
+_OUTCOME: Words[Outcome] = Words(
+    "an outcome", {name: (name, *HEADINGS[name], *others) for name, others in _OUTCOME_WORDS.items()}
 )
+_DECORATION = re.compile(r"^[✓✔✅✗✘❌⚠️🟢🔴\s]+(?=\w)|(?<=\w)[✓✔✅✗✘❌⚠️🟢🔴\s]+$|\ufe0f")
+
+
+def parse_outcome(text: str) -> Outcome | None:
+    """One of our outcomes, or a word or digit for a pass or a failure, perhaps with a tick beside it."""
+    return DIGITS.get(text.strip()) or _OUTCOME(_DECORATION.sub("", text[:200]))
+
+
+def is_outcome(text: str) -> bool:
+    try:
+        return parse_outcome(text) is not None
+    except ValueError:
+        return False
+
+
 END_TYPE: Words[EndType] = Words(
     "an end type", {name: (name,) for name in ("finished", "timed_out", "call_limit", "turn_limit", "crashed", "error")}
 )
@@ -108,7 +137,7 @@ def _numbers(parse: Callable[..., Decimal | None]) -> Decoder:
     return decode
 
 
-def _parse_cost(text: str, mark: str) -> Decimal | None:
+def parse_cost(text: str, mark: str) -> Decimal | None:
     return parse_number(re.sub(r"^[$€£₩] ?(?=\d)|(?<=\d) ?[$€원]$", "", text), mark)
 
 
@@ -177,13 +206,13 @@ SHARED: dict[str, Decoder] = {
     "incidents": words(parse_incidents, _INCIDENTS),
     **dict.fromkeys(INCIDENT_COUNTS.values(), counts),
     **dict.fromkeys(MINUTES, _numbers(parse_minutes)),
-    "cost": _numbers(_parse_cost),
+    "cost": _numbers(parse_cost),
 }
 """What both a record table and a counts table may have."""
 
 RECORD: dict[str, Decoder] = {
     **SHARED,
-    "outcome": words(OUTCOME),
+    "outcome": words(parse_outcome),
     "end_type": words(END_TYPE),
     "claim": words(CLAIM),
     "accepted": _accepted,
@@ -193,3 +222,7 @@ RECORD: dict[str, Decoder] = {
     **dict.fromkeys(("restricted_at_hand", "provider_refusal", "cost_estimated"), _yes_no),
     **dict.fromkeys(("trial_id", "start_state", "reason", "answer", "evidence"), lambda table, column: column),
 }
+
+CARD_TEXTS = ("input", "expected", "messages", "calls")
+EXTRA: dict[str, Decoder] = dict.fromkeys((*CARD_TEXTS, "error"), lambda table, column: column)
+"""What only a trial's card shows."""

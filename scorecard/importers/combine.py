@@ -1,34 +1,49 @@
 """Judging several files together."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import duckdb
 
 from scorecard.core.errors import BadInput
+from scorecard.core.records import TrialCard
 from scorecard.gate.results import Plan, Results
-from scorecard.importers.files import FileResults
+from scorecard.importers.files import CARD, FileResults
 from scorecard.sheets.grid import literal
 
 Combine = Literal["configs", "repeats"]
 
 
-def combined(database: duckdb.DuckDBPyConnection, parts: list[FileResults], combine: Combine | None) -> Results:
+@dataclass
+class ImportedResults(Results):
+    """Results from files, with all that those files say of each trial."""
+
+    parts: list[FileResults] = field(default_factory=list)
+
+    def cards(self) -> Iterator[TrialCard]:
+        cursor = self.database.cursor().execute(f"select file, {CARD} from records where task_id is not null")
+        rows = (row for batch in iter(lambda: cursor.fetchmany(1000), []) for row in batch)
+        for trial, (number, details) in zip(self.trials(), rows, strict=True):
+            card = self.parts[number].card
+            yield card(trial, details) if card and details else TrialCard(trial=trial)
+
+
+def combined(database: duckdb.DuckDBPyConnection, parts: list[FileResults], combine: Combine | None) -> ImportedResults:
     """Without `combine`, files that name the same configuration must hold different trials of it."""
-    results = Results(database, "reported", ", ".join(str(part.file.path) for part in parts))
+    results = ImportedResults(database, "reported", ", ".join(str(part.file.path) for part in parts), parts=parts)
     if len({part.subject for part in parts if part.subject}) > 1:
         if combine == "repeats":
             raise BadInput(f"{results.source}: these are runs of different tasks, not repeats; leave out --combine")
         parts = [_with_subject(part) for part in parts]
     if combine is None and len(parts) > 1:
         _refuse_shared_trials(database, parts)
-    queries = []
+    queries: list[str] = []
     for part, names in zip(parts, _names(parts, combine), strict=True):
         earlier = {old: results.plans.get(new) for old, new in names.items()}
         shifts = {old: plan.repeats or 0 for old, plan in earlier.items() if plan and combine == "repeats"}
-        queries.append(_moved(part, names, shifts))
+        queries.append(f"select *, {len(queries)} as file from ({_moved(part, names, shifts)})")
         for old, new in names.items():
             plan = _with_repeats(database, part, old) if combine == "repeats" else part.plans[old]
             results.plans[new] = _joined(earlier[old], plan, combine)
@@ -85,19 +100,18 @@ def _with_repeats(database: duckdb.DuckDBPyConnection, part: FileResults, config
     [(highest,)] = database.execute(
         f"select max(repeat) from ({part.query}) where config = {literal(config)}"
     ).fetchall()
-    return Plan(plan.assigned, plan.tasks, max(plan.repeats or 1, highest or 1))
+    return replace(plan, repeats=max(plan.repeats or 1, highest or 1))
 
 
 def _joined(earlier: Plan | None, plan: Plan, combine: Combine | None) -> Plan:
     """The plan of two files together. What one of them leaves unknown is unknown."""
     if earlier is None:
         return plan
-    assigned = _sum((earlier.assigned, plan.assigned))
+    assigned, even = _sum((earlier.assigned, plan.assigned)), earlier.even and plan.even
     if combine == "repeats":
-        return Plan(
-            assigned, plan.tasks if plan.tasks == earlier.tasks else None, _sum((earlier.repeats, plan.repeats))
-        )
-    return Plan(assigned)
+        tasks = plan.tasks if plan.tasks == earlier.tasks else None
+        return Plan(assigned, tasks, _sum((earlier.repeats, plan.repeats)), even)
+    return Plan(assigned, even=even)
 
 
 def _sum(numbers: Iterable[int | None]) -> int | None:

@@ -10,14 +10,19 @@ import duckdb
 
 from scorecard.core.errors import BadInput
 from scorecard.core.files import parse_json_file, read_text
+from scorecard.core.records import Trial, TrialCard
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
 from scorecard.gate.results import COLUMNS, Plan
+from scorecard.importers.json_outline import outline
 from scorecard.sheets.grid import literal
 from scorecard.sheets.json_rows import MAX_JSON, is_json_lines
 from scorecard.sheets.sheet import JSON, signature
 
 T = TypeVar("T")
+
+CARD = "card"
+"""A further column of a file's records, from which that file's `card` makes the card of a trial."""
 
 _DEFAULTS = {"repeat": "1", "trials": "1", "provider_refusal": "false", "cost_estimated": "false"}
 
@@ -35,6 +40,10 @@ class ResultFile:
     database: duckdb.DuckDBPyConnection
     prefix: str
     """The start of the name of all that is made in the database for this file."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The heading that the user gave for each of these columns of a table."""
+    evidence: bool = True
+    """False where only the scorecard is wanted, so that transcripts need not be kept."""
     _cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -56,6 +65,11 @@ class ResultFile:
     def json_preview(self) -> Any:
         """Enough of `json` to recognise a format by. Of JSON Lines, it is a list of only the first."""
         return self._once("preview", lambda: self._parse(whole=False))
+
+    @property
+    def outline(self) -> Any:
+        """As `json`, in little memory: its outer lists of objects are iterables that parse a row at a time."""
+        return self._once("outline", lambda: outline(self.path) if JSON.match(self.head) else None)
 
     def release(self) -> None:
         """Free the memory that the text and the parsed JSON take."""
@@ -86,7 +100,7 @@ class ResultFile:
     @property
     def default_config(self) -> str:
         """The name of a configuration that the file leaves unnamed."""
-        return self.path.stem.encode(errors="replace").decode()
+        return (self.path.resolve().name if self.path.is_dir() else self.path.stem).encode(errors="replace").decode()
 
 
 @dataclass
@@ -101,12 +115,16 @@ class FileResults:
     notes: dict[str, list[Sentence]] = field(default_factory=dict)
     subject: str | None = None
     """The benchmark or task that its ids belong to, where the file says so."""
+    card: Callable[[Trial, str], TrialCard] | None = None
 
 
 def select_records(expressions: Mapping[str, str], source: str) -> str:
     """A query with each of the gate's columns. One without an expression was not measured."""
     known = _DEFAULTS | dict(expressions)
-    columns = (f'({known.get(name, "null")})::{sql_type} as "{name}"' for name, sql_type in COLUMNS.items())
+    columns = (
+        f'({known.get(name, "null")})::{sql_type} as "{name}"'
+        for name, sql_type in (COLUMNS | {CARD: "VARCHAR"}).items()
+    )
     return f"select {', '.join(columns)} from {source}"
 
 

@@ -15,10 +15,9 @@ from scorecard.store.stored_run import StoredRun, UnreadableRun
 
 def last_runs(ledger: Ledger, taskset: SealedTaskset, configs: list[str]) -> dict[str, LastRun]:
     """For each configuration of a new run, how it did in the latest run of this taskset that judged any trial."""
-    for chain in reversed(ledger.runs()):
+    for chain in reversed(ledger.runs(taskset.name)):
         with suppress(UnreadableRun):
-            run = StoredRun(chain, ledger)
-            if run.seal.taskset == taskset.name and (found := _last_runs(run, taskset, configs)):
+            if found := _last_runs(StoredRun(chain, ledger), taskset, configs):
                 return found
     return {}
 

@@ -20,7 +20,7 @@ LARGE = MIB
 
 def grids(path: Path) -> list[Grid]:
     csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
-    in_place = path.stat().st_size > LARGE and _is_utf8(path)
+    in_place = path.stat().st_size > LARGE and is_utf8(path)
     text = cache(lambda: decode(read_bytes(path, MAX_BYTES), path))
 
     def opened() -> TextIO:
@@ -40,7 +40,7 @@ def grids(path: Path) -> list[Grid]:
     ]
 
 
-def _is_utf8(path: Path) -> bool:
+def is_utf8(path: Path) -> bool:
     """Whether DuckDB can read the file as it is, so that it need not be held in memory."""
     try:
         with path.open(encoding="utf-8", newline="") as file:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ from scorecard.sheets.headings import word_key
 
 MAX_JSON = 512 * MIB
 MAX_KEYS = 1000
+MAX_DEPTH = 3
+"""Of the objects in which rows are looked for."""
+
+_ROWS_BY_ID, _LONE_OBJECT = MAX_DEPTH, MAX_DEPTH + 1
+_FLAGS = frozenset(("passed", "pass", "success", "ok", "correct", "verdict"))
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -28,7 +34,7 @@ _AS_WRITTEN = json.JSONDecoder(object_pairs_hook=_once_each, parse_int=str, pars
 
 def is_json_lines(text: str) -> bool:
     """Whether an object ends one line and another starts the next, which valid JSON never has."""
-    return bool(re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\{", text))
+    return bool(re.match(r"\s*\{[^\n]*\}[ \t\r]*\n\s*\{", text))
 
 
 def grids(path: Path) -> list[Grid]:
@@ -36,22 +42,41 @@ def grids(path: Path) -> list[Grid]:
     if is_json_lines(text):
         lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
         return [_grid(str(path), "line", ((number, _parse(line, path, number)) for number, line in lines))]
-    return [_grid(name, "record", enumerate(records, 1)) for name, records in _lists(path, _parse(text, path))]
+    document = _parse(text, path)
+    if isinstance(document, list):
+        return [_grid(str(path), "record", enumerate(document, 1))]
+    found = []
+    for place, records, rank in [("", [document], _LONE_OBJECT), *_tables(document, "", MAX_DEPTH)]:
+        name = f'{path}, list "{place}"' if place else str(path)
+        try:
+            found.append(replace(_grid(name, "record", enumerate(records, 1)), rank=rank))
+        except BadInput:
+            if rank < _ROWS_BY_ID:
+                raise
+    return found
 
 
 def _parse(text: str, path: Path, line: int = 1) -> Any:
     return parse_json_file(text, path, line, _AS_WRITTEN.decode)
 
 
-def _lists(path: Path, document: Any) -> Iterator[tuple[str, list[Any]]]:
-    """The document itself, or else a lone object and each list of objects in it."""
-    if isinstance(document, list):
-        yield str(path), document
-        return
-    yield str(path), [document]
-    for key, value in document.items():
+def _tables(holder: dict[str, Any], place: str, depth: int) -> Iterator[tuple[str, list[Any], int]]:
+    """The lists of objects inside an object, and the objects that hold a row under each id, with their rank."""
+    if holder and all(isinstance(row, dict) for row in holder.values()):
+        yield place, [{"id": key} | row for key, row in holder.items()], _ROWS_BY_ID
+    for key, value in holder.items():
+        inner = f"{place}.{key}" if place else key
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            yield f'{path}, list "{key}"', value
+            yield inner, value, MAX_DEPTH - depth
+        elif isinstance(value, dict) and depth > 1 and len(holder) <= MAX_KEYS:
+            yield from _tables(value, inner, depth - 1)
+
+
+def _with_inner_flags(record: dict[str, Any]) -> dict[str, Any]:
+    """A row's verdict often stands one level down. `{"grade": {"passed": true}}` gives the column grade/passed."""
+    inner = [(key, value) for key, value in record.items() if type(value) is dict]
+    flags = {f"{key}/{name}": flag for key, value in inner for name, flag in value.items() if name in _FLAGS}
+    return record | flags if flags else record
 
 
 def _grid(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Grid:
@@ -59,9 +84,10 @@ def _grid(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Grid:
     by_word: dict[str, int] = {}
     places: dict[str, int] = {}
     lines: list[Line] = [(0, header)]
-    for number, record in records:
-        if not isinstance(record, dict):
+    for number, written in records:
+        if not isinstance(written, dict):
             raise BadInput(f'{name}, {unit} {number}: not an object; write each row as {{"heading": value, …}}')
+        record = _with_inner_flags(written)
         for key in [key for key in record if key not in places]:
             places[key] = by_word.setdefault(word_key(key), len(header))
             if places[key] == len(header):

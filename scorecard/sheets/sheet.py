@@ -124,21 +124,33 @@ def read_sheet(path: Path, columns: Columns, required: Collection[str]) -> list[
 
 def find_sheet(path: Path, *shapes: tuple[Columns, Collection[str]]) -> Sheet:
     """The file's one table of the first shape that it has. A shape is the wanted columns and the required ones."""
-    faults: list[BadInput] = []
-    tops = [(grid, list(_top(grid, faults))) for grid in open_grids(path)]
-    near: list[tuple[Sheet, list[str]]] = []
-    for columns, required in shapes:
-        keys = {name: [word_key(heading) for heading in (name, *others)] for name, others in columns.items()}
-        found = [sheet for grid, top in tops for line in top if (sheet := _match(grid, line, keys)).positions]
-        if whole := [sheet for sheet in found if set(required) <= sheet.positions.keys()]:
-            return _refuse_twins(_only(path, whole))
-        near += [(sheet, [name for name in required if name not in sheet.positions]) for sheet in found]
-    if near:
-        raise _missing(*max(near, key=lambda each: (len(each[0].positions), -len(each[1]))))
-    if faults and len(faults) == len(tops):
-        raise NoTable(*faults[0].problems)
-    wanted = " and ".join(shapes[0][1] or shapes[0][0])
-    raise NoTable(f"{path}: no table with the headings {wanted} was found; head its columns so, in {TABLE_FORMATS}")
+    return TableFile(path).find(*shapes)
+
+
+class TableFile:
+    """A file in which to look for a table: each way to read it, with the lines that could be its header."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._faults: list[BadInput] = []
+        self.tops = [(grid, list(_top(grid, self._faults))) for grid in open_grids(path)]
+
+    def find(self, *shapes: tuple[Columns, Collection[str]]) -> Sheet:
+        near: list[tuple[Sheet, list[str]]] = []
+        for columns, required in shapes:
+            keys = {name: [word_key(heading) for heading in (name, *others)] for name, others in columns.items()}
+            found = [sheet for grid, top in self.tops for line in top if (sheet := _match(grid, line, keys)).positions]
+            if whole := [sheet for sheet in found if set(required) <= sheet.positions.keys()]:
+                return refuse_twins(_only(self.path, whole))
+            near += [(sheet, [name for name in required if name not in sheet.positions]) for sheet in found]
+        if near:
+            raise _missing(*max(near, key=lambda each: (len(each[0].positions), -len(each[1]))))
+        if self._faults and len(self._faults) == len(self.tops):
+            raise NoTable(*self._faults[0].problems)
+        wanted = " and ".join(shapes[0][1] or shapes[0][0])
+        raise NoTable(
+            f"{self.path}: no table with the headings {wanted} was found; head its columns so, in {TABLE_FORMATS}"
+        )
 
 
 def _top(grid: Grid, faults: list[BadInput]) -> Iterator[Line]:
@@ -163,12 +175,13 @@ def _match(grid: Grid, line: Line, keys: Mapping[str, Sequence[str]]) -> Sheet:
 def _only(path: Path, found: list[Sheet]) -> Sheet:
     """One known word may be part of a title, so a row with more is preferred; after that, the topmost."""
     found = [sheet for sheet in found if len(sheet.positions) > 1] or found
+    found = [sheet for sheet in found if sheet.grid.rank == min(other.grid.rank for other in found)]
     if len(names := dict.fromkeys(sheet.grid.name.removeprefix(f"{path}, ") for sheet in found)) > 1:
         raise BadInput(f"{path}: {' and '.join(names)} each hold such a table; keep one, or save each as its own file")
     return min(found, key=lambda sheet: (sheet.header[0], -len(sheet.positions), -len(sheet.header[1])))
 
 
-def _refuse_twins(sheet: Sheet) -> Sheet:
+def refuse_twins(sheet: Sheet) -> Sheet:
     number, cells = sheet.header
     keys = [word_key(cell) for cell in cells]
     for name, index in sheet.positions.items():

@@ -31,7 +31,7 @@ def test_a_file_that_pytest_wrote(files):
     command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "--junitxml=out.xml"]
     subprocess.run(command, cwd=files.folder, capture_output=True, check=False)
     outcomes = files.outcomes(files.folder / "out.xml")
-    assert list(outcomes.values()) == ["completed", "failed", "failed", *["unjudged"] * 4]
+    assert list(outcomes.values()) == ["completed", "failed", "failed", *["unjudged"] * 3, "failed"]
     assert next(iter(outcomes)) == "test_agent::test_passes"
 
 

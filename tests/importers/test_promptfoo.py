@@ -67,5 +67,7 @@ def test_version_2_tells_tests_by_their_variables(files):
         )
 
     rows = [old("b", "y", False), old("a", "x", True), old("a", "y", True), old("b", "x", True)]
-    trials = files.trials({"version": 2, "results": rows, "stats": {}})
-    assert [(each.config, each.task_id) for each in trials if each.outcome == "failed"] == [("b", "word=y")]
+    cards = files.trial_cards({"version": 2, "results": rows, "stats": {}})
+    assert [(each.trial.config, each.input) for each in cards if each.trial.outcome == "failed"] == [("b", "word: y")]
+    assert len({each.trial.task_id for each in cards}) == 2
+    assert not any("word" in each.trial.task_id for each in cards)

@@ -3,23 +3,25 @@
 Outcomes come from the samples. The header gives only the plan and Inspect's own figure.
 """
 
-import math
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AliasPath, Field, field_validator
 
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import MIB, parse_json_file
+from scorecard.core.records import Call
 from scorecard.core.sentences import Sentence
 from scorecard.gate.results import Plan
 from scorecard.importers.files import ResultFile
+from scorecard.importers.json_outline import parsed
 from scorecard.importers.tools import outcomes
-from scorecard.importers.tools.outcomes import ExternalTrial, TranscriptCall
-from scorecard.importers.tools.runs import ExternalRun, ReportedRate
-from scorecard.importers.tools.transcripts import TranscriptMessage, calls_in, last_answer
+from scorecard.importers.tools.cards import finding
+from scorecard.importers.tools.outcomes import ExternalTrial
+from scorecard.importers.tools.runs import ExternalRun, LogSeries, ReportedRate
+from scorecard.importers.tools.transcripts import TranscriptMessage, conversation, last_answer, logged_call, text_in
 from scorecard.importers.tools.validation import Amount, Count, LenientModel, field_of, validate
 from scorecard.sheets.archive import Archive
 
@@ -36,6 +38,13 @@ TOOL = "Inspect"
 _LIMITS = {"time": outcomes.TIMED_OUT, "working": outcomes.TIMED_OUT, "operator": outcomes.WITHDRAWN}
 _Epoch = Annotated[Count, Field(ge=1)]
 T = TypeVar("T")
+
+# Inspect gives an error as the exception's repr. These are those of the providers' clients, and of a cancelled run.
+_OUTAGE = re.compile(
+    r"rate.?limit|API(Connection|Timeout|Status)Error|InternalServerError|ServiceUnavailable|Overloaded|CancelledError",
+    re.IGNORECASE,
+)
+_ATTACHMENT = "attachment://"
 
 MAX_UNPACKED = 8192 * MIB
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
@@ -76,7 +85,7 @@ def choose_score(scores: Iterable[Mapping[str, InspectScore]], file: ResultFile)
         raise BadInput(f'{file.path}: has no score "{asked}"; {suggestion(asked or "", choices)}')
     if len(fitting) > 1:
         names = ", ".join(map(str, fitting))
-        raise BadInput(f"{file.path}: has several scores ({names}); choose_score the one that decides with --scorer")
+        raise BadInput(f"{file.path}: has several scores ({names}); choose the one that decides with --scorer")
     return fitting[0] if fitting else None
 
 
@@ -85,15 +94,11 @@ def credit_of(score: InspectScore, choice: ScoreName, where: str) -> float | Non
     value: Any = score.value.get(choice.key) if isinstance(score.value, dict) else score.value
     if isinstance(value, str):
         value = _LETTERS.get(value, _WORDS.get(value.lower(), value))
-    credit = math.nan
-    with suppress(TypeError, ValueError, OverflowError):
+    try:
         credit = float(value)
-    if credit < 0 or credit > 1:
-        raise BadInput(
-            f'{where}: the score "{choice}" is {credit:g}, so it does not run from 0 to 1 and names no pass; '
-            "choose_score a pass-or-fail score with --scorer, or score the log again with one"
-        )
-    return None if math.isnan(credit) else credit
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return outcomes.credit_in_range(credit, str(choice), where)
 
 
 def classify_score(score: InspectScore, credit: float | None) -> outcomes.Classification:
@@ -104,39 +109,81 @@ class _Usage(LenientModel):
     total_cost: Amount | None = None
 
 
-class _ToolEvent(LenientModel):
-    function: str
+class _InspectEvent(LenientModel):
+    event: str
+    function: str = ""
     arguments: Any = None
+    result: Any = None
     error: Any = None
     failed: bool = False
     pending: bool = False
 
 
-class InspectSample(LenientModel):
+class _InspectAttempt(LenientModel):
+    message: str = ""
+    events: list[_InspectEvent] = Field(default_factory=list)
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _only_calls(cls, events: Any) -> Any:
+        """Those of tools, and the last of a model."""
+        if not isinstance(events, list):
+            return events
+        models = [event for event in events if field_of(event, "event") == "model"]
+        return [*(event for event in events if field_of(event, "event") == "tool"), *models[-1:]]
+
+    @property
+    def calls(self) -> list[Call]:
+        events = enumerate((event for event in self.events if event.event == "tool"), 1)
+        return [
+            logged_call(
+                number,
+                event.function,
+                event.arguments,
+                text_in(event.result) or field_of(event.error, "message"),
+                bool(event.error or event.failed or event.pending),
+            )
+            for number, event in events
+        ]
+
+    def was_outage(self, error: str) -> bool:
+        return bool(_OUTAGE.search(error[:1000])) or any(each.event == "model" and each.error for each in self.events)
+
+
+class InspectSample(_InspectAttempt):
     """One epoch of one sample, which is a trial here."""
 
     id: str = Field(min_length=1)
     epoch: _Epoch = 1
     uuid: str | None = None
     kind: Any = Field(None, validation_alias=AliasPath("metadata", "kind"))
+    input: Any = None
+    target: Any = None
     answer: str | None = Field(None, validation_alias=AliasPath("output", "completion"))
     scores: dict[str, InspectScore] = Field(default_factory=dict)
     error: Any = None
+    error_retries: list[_InspectAttempt] = Field(default_factory=list)
     limit: Any = None
     invalidation: Any = None
     total_time: Amount | None = None
     model_usage: dict[str, _Usage] = Field(default_factory=dict)
     messages: list[TranscriptMessage] = Field(default_factory=list)
-    events: list[_ToolEvent] = Field(default_factory=list)
+    attachments: dict[str, str] = Field(default_factory=dict)
+    """Long texts, which stand elsewhere as attachment://KEY."""
 
-    @field_validator("events", mode="before")
-    @classmethod
-    def _only_tool_events(cls, events: Any) -> Any:
-        return [event for event in events if field_of(event, "event") == "tool"] if isinstance(events, list) else events
+    def resolved(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.resolved(each) for key, each in value.items()}
+        if isinstance(value, str) and value.startswith(_ATTACHMENT):
+            return self.attachments.get(value.removeprefix(_ATTACHMENT), value)
+        return value
 
 
 class _EvalSpec(LenientModel):
     task: str | None = None
+    task_id: str | None = None
+    """A retry keeps it."""
+    created: str = ""
     model: str = Field(min_length=1)
     sample_ids: list[str] | None = Field(None, validation_alias=AliasPath("dataset", "sample_ids"))
     epochs: _Epoch | None = Field(None, validation_alias=AliasPath("config", "epochs"))
@@ -155,50 +202,96 @@ class _EvalResults(LenientModel):
 
 
 class InspectLog(LenientModel):
-    """An evaluation's log: its header, and its samples."""
+    """The header of an evaluation's log."""
 
     status: str = "started"
     eval: _EvalSpec
     results: _EvalResults = Field(default_factory=_EvalResults)
     total_samples: Count = 0
     """Includes samples that were added while it ran."""
-    samples: list[InspectSample] = Field(default_factory=list)
 
 
-def read(document: object, file: ResultFile) -> list[ExternalRun]:
-    return [run_of(validate(InspectLog, document, file.path, TOOL), file)]
+def read(document: Any, file: ResultFile) -> list[ExternalRun]:
+    log = validate(InspectLog, document | {"samples": None}, file.path, TOOL)
+    samples = enumerate(document.get("samples") or (), 1)
+    return [_run(log, (validate(InspectSample, each, f"{file.path}, sample {n}", TOOL) for n, each in samples), file)]
 
 
-def run_of(log: InspectLog, file: ResultFile) -> ExternalRun:
-    choice = choose_score((sample.scores for sample in log.samples), file)
-    results = [_result(sample, choice, file) for sample in log.samples]
+def _run(log: InspectLog, samples: Iterable[InspectSample], file: ResultFile) -> ExternalRun:
+    """Only the little that is needed of each sample is kept, since which score decides is known only after the last."""
+    unscored = [(_unscored(sample, file), sample.scores) for sample in samples]
+    choice = choose_score((scores for _, scores in unscored), file)
+    results = [_scored(result, scores, choice, file) for result, scores in unscored]
     ids = list(dict.fromkeys(log.eval.sample_ids or ()))
-    epochs = log.eval.epochs or max((sample.epoch for sample in log.samples), default=1)
+    epochs = log.eval.epochs or max((result.repeat for result in results), default=1)
     assigned = max(len(ids) * epochs or log.results.total_samples, log.total_samples)
     plan = Plan(assigned, -(-assigned // epochs), epochs) if assigned else Plan(repeats=epochs)
     unfinished = Sentence('Inspect gives the status of this run as "{status}".', status=log.status)
     notes = [] if log.status == "success" else [unfinished]
-    return ExternalRun(log.eval.model, results, _reported_rate(log.results, choice), plan, ids, log.eval.task, notes)
+    series = LogSeries(log.eval.task_id, log.eval.created, log.status == "success") if log.eval.task_id else None
+    reported = _reported_rate(log.results, choice)
+    return ExternalRun(log.eval.model, results, reported, plan, ids, log.eval.task, notes, series)
 
 
-def _result(sample: InspectSample, choice: ScoreName | None, file: ResultFile) -> ExternalTrial:
-    place = f"sample {sample.id}, epoch {sample.epoch}"
-    score = sample.scores.get(choice.scorer, InspectScore()) if choice else InspectScore()
-    credit = credit_of(score, choice, f"{file.path}, {place}") if choice else None
+def _unscored(sample: InspectSample, file: ResultFile) -> ExternalTrial:
+    messages, calls = conversation(sample.messages, lambda reply: bool(reply.error))
+    # Events hold the calls of sub-agents too. Messages hold those of agents that run their own tools.
+    if len(in_events := sample.calls) > len(calls or ()):
+        calls = in_events
+    earlier = [
+        ExternalTrial(
+            sample.id, outcomes.ERRORED, detail=one.message, calls=one.calls, outage=one.was_outage(one.message)
+        )
+        for one in sample.error_retries
+    ]
+    for call in (*(calls or ()), *(call for attempt in earlier for call in attempt.calls or ())):
+        call.args, call.reply = sample.resolved(call.args), sample.resolved(call.reply) if file.evidence else None
     costs = [usage.total_cost for usage in sample.model_usage.values()]
-    return ExternalTrial(
+    error = str(field_of(sample.error, "message") or "")
+    result = ExternalTrial(
         sample.id,
-        _ending(sample) or classify_score(score, credit),
-        credit,
+        _ending(sample) or outcomes.UNCHECKED,
         repeat=sample.epoch,
-        place=place,
-        detail=str(field_of(sample.error, "message") or field_of(sample.limit, "type") or score.explanation),
+        place=f"sample {sample.id}, epoch {sample.epoch}",
+        detail=error or str(field_of(sample.limit, "type") or ""),
         kind=sample.kind if isinstance(sample.kind, str) else None,
         trial_id=sample.uuid,
-        answer=sample.answer or last_answer(sample.messages),
         seconds=sample.total_time,
         cost=sum(filter(None, costs)) if costs and None not in costs else None,
-        calls=_calls(sample),
+        calls=calls,
+        earlier=earlier,
+        outage=_ending(sample) == outcomes.WITHDRAWN or (bool(error) and sample.was_outage(error)),
+    )
+    if not file.evidence:
+        return result
+    for message in messages:
+        message.content = sample.resolved(message.content)
+    asked = sample.input if isinstance(sample.input, list) else [{"role": "user", "content": sample.input}]
+    request = [
+        sample.resolved(text_in(field_of(each, "content"))) for each in asked if field_of(each, "role") == "user"
+    ]
+    return replace(
+        result,
+        answer=sample.resolved(sample.answer) or last_answer(messages),
+        input="\n\n".join(request) or None,
+        expected=text_in(sample.target) or None,
+        messages=messages,
+    )
+
+
+def _scored(
+    result: ExternalTrial, scores: Mapping[str, InspectScore], choice: ScoreName | None, file: ResultFile
+) -> ExternalTrial:
+    if choice is None or (score := scores.get(choice.scorer)) is None:
+        return result
+    credit = credit_of(score, choice, f"{file.path}, {result.place}")
+    scored = classify_score(score, credit)
+    passed = None if scored.outcome == "unjudged" else scored == outcomes.COMPLETED
+    return replace(
+        result,
+        classification=scored if result.classification == outcomes.UNCHECKED else result.classification,
+        credit=credit,
+        findings=[finding(str(choice), passed, score.explanation)],
     )
 
 
@@ -209,16 +302,6 @@ def _ending(sample: InspectSample) -> outcomes.Classification | None:
     if sample.error is not None:
         return outcomes.ERRORED
     return None if sample.limit is None else _LIMITS.get(str(field_of(sample.limit, "type")), outcomes.AT_LIMIT)
-
-
-def _calls(sample: InspectSample) -> list[TranscriptCall] | None:
-    """Events hold the calls of sub-agents too. Messages hold those of agents that run their own tools."""
-    from_events = [
-        TranscriptCall(event.function, event.arguments, not (event.error or event.failed or event.pending))
-        for event in sample.events
-    ]
-    from_messages = calls_in(sample.messages, lambda reply: bool(reply.error))
-    return from_events if len(from_events) > len(from_messages or ()) else from_messages
 
 
 def _reported_rate(results: _EvalResults, choice: ScoreName | None) -> ReportedRate | None:
@@ -237,18 +320,10 @@ def _reported_rate(results: _EvalResults, choice: ScoreName | None) -> ReportedR
 def read_archive(archive: Archive, header: str, file: ResultFile) -> list[ExternalRun]:
     archive.refuse_above(MAX_UNPACKED)
     log = _member(InspectLog, archive, header)
-    log.samples = [_slim(_member(InspectSample, archive, name)) for name in archive.members if _SAMPLE.fullmatch(name)]
-    return [run_of(log, file)]
+    samples = (_member(InspectSample, archive, name) for name in archive.members if _SAMPLE.fullmatch(name))
+    return [_run(log, samples, file)]
 
 
 def _member(shape: type[T], archive: Archive, name: str) -> T:
     where = f"{archive.path}, {name}"
-    return validate(shape, parse_json_file(archive.read(name).decode(), where), where, TOOL)
-
-
-def _slim(sample: InspectSample) -> InspectSample:
-    """Prompts and tool replies are most of a log, and nothing reads them."""
-    for message in sample.messages:
-        if message.role != "assistant":
-            message.content = None
-    return sample
+    return validate(shape, parse_json_file(archive.read(name).decode("latin-1"), where, parse=parsed), where, TOOL)

@@ -14,6 +14,7 @@ from scorecard.core.errors import BadInput
 from scorecard.core.sentences import Sentence
 from scorecard.importers.files import ResultFile
 from scorecard.importers.tools import outcomes
+from scorecard.importers.tools.cards import finding
 from scorecard.importers.tools.outcomes import ExternalTrial
 from scorecard.importers.tools.runs import ExternalRun, ReportedRate, numbered
 
@@ -24,9 +25,10 @@ _MARKS = {
     outcomes.FAILED: ("failure", "rerunfailure", "fail", "failed"),
     outcomes.ERRORED: ("error", "rerunerror", "errored"),
     outcomes.SKIPPED: ("skipped", "skip", "notrun", "disabled", "suppressed", "ignored", "pending"),
-    outcomes.RETRIED: ("flakyfailure",),
+    outcomes.RETRIED: ("flakyfailure", "flakyerror", "rerun"),
 }
 _TIME_OUT = re.compile(r"timed_out|.*TimedOutException|Failed: Timeout|.*Exceeded timeout of")
+_XFAIL = re.compile(r"pytest\.xfail|XFAIL|expected test failure")
 _WORST_FIRST = ("failed", "timed_out", "held", "unjudged", "completed")
 
 
@@ -98,11 +100,17 @@ def _result(case: Element, task_id: str, number: int) -> ExternalTrial:
         classification = outcomes.TIMED_OUT
     elif not credit and kind == "held":
         classification = outcomes.HELD
+    elif classification == outcomes.SKIPPED and _XFAIL.match(kind or message) and not message.startswith("[NOTRUN]"):
+        classification = outcomes.EXPECTED_TO_FAIL
     time = case.get("time", "")
     seconds = (
         float(time) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", time) and classification != outcomes.SKIPPED else None
     )
-    return ExternalTrial(task_id, classification, credit, place=f"test case {number}", detail=message, seconds=seconds)
+    findings = [finding(mark.tag, False, message, log=mark.text or "")] if classification.outcome == "failed" else []
+    place = f"test case {number}"
+    return ExternalTrial(
+        task_id, classification, credit, place=place, detail=message, seconds=seconds, findings=findings
+    )
 
 
 def _has_teardown_error(results: list[ExternalTrial]) -> bool:
@@ -118,9 +126,15 @@ def _apart(results: list[ExternalTrial]) -> list[ExternalTrial]:
 
 
 def _merged(results: list[ExternalTrial]) -> list[ExternalTrial]:
-    """pytest writes a test again for each rerun, and for an error in its teardown."""
+    """pytest writes a test again for each rerun, and for an error in its teardown. A failed go has no mark."""
     worst: dict[str, ExternalTrial] = {}
     for result in results:
         both = (worst.get(result.task_id, result), result)
         worst[result.task_id] = min(both, key=lambda each: _WORST_FIRST.index(each.classification.outcome))
-    return list(worst.values())
+    goes = Counter(result.task_id for result in results)
+    return [
+        replace(result, classification=outcomes.RETRIED)
+        if goes[name] > 1 and result.classification == outcomes.COMPLETED
+        else result
+        for name, result in worst.items()
+    ]

@@ -8,13 +8,17 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 from scorecard.gate.results import Plan
 from scorecard.importers.files import ResultFile
+from scorecard.importers.json_outline import JsonRows
 from scorecard.importers.tools import outcomes
+from scorecard.importers.tools.cards import finding
 from scorecard.importers.tools.outcomes import ExternalTrial
-from scorecard.importers.tools.runs import ExternalRun, mean_credit, numbered
-from scorecard.importers.tools.validation import Amount, Count, LenientModel, field_of, validate
+from scorecard.importers.tools.runs import MAX_PLANNED, ExternalRun, mean_credit, numbered
+from scorecard.importers.tools.transcripts import shown
+from scorecard.importers.tools.validation import Amount, Count, LenientModel, field_of, text_of, validate
 from scorecard.sheets.cells import shortened
 
 _ASSERTION, _ERROR = 1, 2
@@ -38,9 +42,39 @@ class _Grading(LenientModel):
         return bool(field_of(self.metadata, "graderError")) or self.reason.startswith(_CRASHES)
 
     @property
-    def failures(self) -> list["_Grading"]:
-        """The assertions that failed. One of weight 0 only informs."""
-        return [part for part in self.parts or [self] if not part.passed and field_of(part.assertion, "weight") != 0]
+    def deciding(self) -> list["_Grading"]:
+        """Its own assertions. The members of a set stand again after it, and one of weight 0 only informs."""
+        own: list[_Grading] = []
+        members: list[_Grading] = []
+        for part in self.parts or [self]:
+            if members and part == members[0]:
+                del members[0]
+            else:
+                own.append(part)
+                members = list(part.parts)
+        return [part for part in own if part.has_weight]
+
+    @property
+    def has_weight(self) -> bool:
+        weights = field_of(self.assertion, "weight"), field_of(self.metadata, "assertionSet", "weight")
+        return 0 not in weights and (not self.parts or any(part.has_weight for part in self.parts))
+
+    @property
+    def name(self) -> str:
+        return str(field_of(self.assertion, "type") or ("assert-set" if self.parts else "assertion"))
+
+
+class _Response(LenientModel):
+    output: Any = None
+    error: Any = None
+    cached: bool = False
+    cached_tokens: Any = Field(None, validation_alias=AliasPath("tokenUsage", "cached"))
+    tokens: Any = Field(None, validation_alias=AliasPath("tokenUsage", "total"))
+
+    @property
+    def from_cache(self) -> bool:
+        """Older files show it only by all tokens being cached ones."""
+        return self.cached or (bool(self.cached_tokens) and self.cached_tokens == self.tokens)
 
 
 class PromptfooRow(LenientModel):
@@ -59,7 +93,7 @@ class PromptfooRow(LenientModel):
     error: str = ""
     failure_reason: int = Field(0, alias="failureReason")
     grading: _Grading | None = Field(None, alias="gradingResult")
-    response: Any = None
+    response: _Response = Field(default_factory=_Response)
     milliseconds: Amount | None = Field(None, alias="latencyMs")
     cost: Amount | None = None
 
@@ -87,26 +121,40 @@ class PromptfooRow(LenientModel):
 
     @property
     def title(self) -> str:
-        variables = ", ".join(f"{name}={value}" for name, value in sorted(self.inputs.items()))
-        return shortened(str(self.test_case.get("description") or variables)) or "test"
+        """Without a description, a digest of the variables: ids stand in summaries, which must show no input."""
+        return shortened(str(self.test_case.get("description") or "")) or f"test {digest(self.inputs)[:8]}"
+
+    @property
+    def repeats(self) -> int | None:
+        repeat = field_of(self.test_case, "options", "repeat")
+        return repeat if isinstance(repeat, int) and 1 <= repeat <= MAX_PLANNED else None
 
 
 def result_of(row: PromptfooRow, task_id: str, repeat: int, number: int) -> ExternalTrial:
     """A cached reply took no time in this run, and promptfoo writes a cost of 0 where it knows none."""
-    output, kind = field_of(row.response, "output"), field_of(row.test_case, "metadata", "kind")
-    cached = field_of(row.response, "cached") or field_of(row.response, "tokenUsage", "cached")
+    classification, cached = _classify(row), row.response.from_cache
+    graded = row.grading.deciding if row.grading and classification != outcomes.UNCHECKED else []
+    asserted = row.test_case.get("assert")
+    expected = [
+        f"{field_of(each, 'type')} {shown(field_of(each, 'value') or field_of(each, 'assert')) or ''}".strip()
+        for each in (asserted if isinstance(asserted, list) else ())
+    ]
     return ExternalTrial(
         task_id,
-        _classify(row),
+        classification,
         float(row.success),
         repeat=repeat,
         place=f"result {number}",
         detail=row.error,
-        kind=kind if isinstance(kind, str) else None,
+        kind=text_of(row.test_case, "metadata", "kind"),
         trial_id=row.id,
-        answer=output if isinstance(output, str | None) else json.dumps(output, ensure_ascii=False),
+        answer=shown(row.response.output),
         seconds=None if cached or row.milliseconds is None else row.milliseconds / 1000,
         cost=row.cost or None,
+        input="\n".join(f"{name}: {shown(value)}" for name, value in sorted(row.inputs.items())) or None,
+        expected="\n".join(expected) or None,
+        findings=[finding(part.name, None if part.crashed else part.passed, part.reason) for part in graded],
+        cached=cached,
     )
 
 
@@ -116,24 +164,21 @@ def _classify(row: PromptfooRow) -> outcomes.Classification:
     if row.error.startswith("Evaluation timed out"):
         return outcomes.TIMED_OUT
     ungraded = grading is None and row.failure_reason != _ASSERTION and row.error not in ("", "No output")
-    if row.failure_reason == _ERROR or field_of(row.response, "error") or ungraded:
+    if row.failure_reason == _ERROR or row.response.error or ungraded:
         return outcomes.ERRORED
     if grading is None:
-        return (
-            outcomes.FAILED
-            if not row.success
-            else outcomes.COMPLETED
-            if row.test_case.get("assert")
-            else outcomes.UNCHECKED
-        )
-    if grading.failures and all(part.crashed for part in grading.failures):
+        passed = outcomes.COMPLETED if row.test_case.get("assert") else outcomes.UNCHECKED
+        return passed if row.success else outcomes.FAILED
+    failures = [part for part in grading.deciding if not part.passed]
+    if failures and all(part.crashed for part in failures):
         return outcomes.CHECKER_CRASHED
     if not (row.success and grading.passed):
         return outcomes.FAILED
-    if grading.reason == "No assertions" or row.test_case.get("assert") == []:
+    asserted = row.test_case.get("assert")
+    weightless = isinstance(asserted, list) and all(field_of(each, "weight") == 0 for each in asserted)
+    if grading.reason == "No assertions" or weightless or not grading.deciding:
         return outcomes.UNCHECKED
-    alternatives = any(field_of(part.metadata, "assertionSet") for part in grading.parts)
-    return outcomes.PARTIAL if grading.failures and not alternatives else outcomes.COMPLETED
+    return outcomes.PARTIAL if failures else outcomes.COMPLETED
 
 
 class _Column(LenientModel):
@@ -146,7 +191,7 @@ class _EvalSummary(LenientModel):
     columns: list[_Column] = Field(
         default_factory=list, validation_alias=AliasChoices("prompts", AliasPath("table", "head", "prompts"))
     )
-    table_rows: list[Any] = Field(default_factory=list, validation_alias=AliasPath("table", "body"))
+    table_rows: list[LenientModel] = Field(default_factory=list, validation_alias=AliasPath("table", "body"))
 
 
 def read(document: Any, file: ResultFile) -> list[ExternalRun]:
@@ -156,17 +201,20 @@ def read(document: Any, file: ResultFile) -> list[ExternalRun]:
     _match_tests(summary.results)
     columns = _by_column(summary)
     _refuse_repeated_rows(columns, file)
-    repeats = _repeats(document, columns)
+    usual = _repeats(document, columns)
+    repeats = {row.test: row.repeats or usual for row in summary.results}
     tasks = _task_ids(summary.results, columns, repeats)
-    plan = _plan(document, summary, len(set(tasks.values())), repeats)
+    plan = _plan(document, summary, [repeats[test] for test, _ in tasks], usual)
     runs = []
     for name, rows in zip(_names(list(columns)), columns.values(), strict=True):
         results = [
-            result_of(row, tasks[row.test, turn // repeats], turn % repeats + 1, number)
+            result_of(row, tasks[row.test, turn // repeats[row.test]], turn % repeats[row.test] + 1, number)
             for turn, number, row in _turns(rows)
         ]
-        ids = list(tasks.values()) if plan.assigned else []
+        ids = list(tasks.values()) if plan.assigned and plan.even else []
         runs.append(ExternalRun(name, results, mean_credit(TOOL, results), plan, ids))
+    if not runs:
+        return [ExternalRun(file.default_config, [], None)]
     return runs
 
 
@@ -228,34 +276,54 @@ def _turns(rows: list[tuple[int, PromptfooRow]]) -> list[tuple[int, int, Promptf
 def _repeats(document: Any, columns: dict[_Key, list[tuple[int, PromptfooRow]]]) -> int:
     """As configured, or else the number of times that every test stands."""
     for path in (("runtimeOptions",), ("config", "commandLineOptions"), ("config", "evaluateOptions")):
-        if isinstance(repeat := field_of(document, *path, "repeat"), int) and 1 <= repeat <= 1_000_000:
+        if isinstance(repeat := field_of(document, *path, "repeat"), int) and 1 <= repeat <= MAX_PLANNED:
             return repeat
     return (
-        math.gcd(*(count for rows in columns.values() for count in Counter(row.test for _, row in rows).values())) or 1
+        math.gcd(
+            *(
+                count
+                for rows in columns.values()
+                for count in Counter(row.test for _, row in rows if not row.repeats).values()
+            )
+        )
+        or 1
     )
 
 
 def _task_ids(
-    rows: list[PromptfooRow], columns: dict[_Key, list[tuple[int, PromptfooRow]]], repeats: int
+    rows: list[PromptfooRow], columns: dict[_Key, list[tuple[int, PromptfooRow]]], repeats: dict[str, int]
 ) -> dict[tuple[str, int], str]:
     """An id for each test, and for each further copy of it that is not one of its repeats."""
     titles = {row.test: row.title for row in rows}
-    tasks = sorted({(row.test, turn // repeats) for each in columns.values() for turn, _, row in _turns(each)})
+    tasks = sorted(
+        {(row.test, turn // repeats[row.test]) for each in columns.values() for turn, _, row in _turns(each)}
+    )
     return dict(zip(tasks, numbered([titles[test] for test, _ in tasks]), strict=True))
 
 
-def _plan(document: Any, summary: _EvalSummary, seen: int, repeats: int) -> Plan:
-    """Every configuration gets every test, unless a test names its own providers or prompts."""
-    tests = field_of(document, "config", "tests")
-    listed = tests if isinstance(tests, list) and all(isinstance(test, dict) for test in tests) else []
-    limited = [*listed, field_of(document, "config", "defaultTest"), *(row.test_case for row in summary.results)]
-    providers = field_of(document, "config", "providers")
-    limited += providers if isinstance(providers, list) else []
-    if not (listed or summary.table_rows) or any(
+def _plan(document: Any, summary: _EvalSummary, seen: list[int], usual: int) -> Plan:
+    """Every configuration gets every test, unless a test names its own providers or prompts.
+
+    `seen` has the repeats of each task that has a result. Any other is taken to have the `usual` number.
+    """
+    tests, providers = (_listed(field_of(document, "config", key)) for key in ("tests", "providers"))
+    tests = tests if all(isinstance(test, dict) for test in tests) else []
+    limited = [
+        *tests,
+        *providers,
+        field_of(document, "config", "defaultTest"),
+        *(row.test_case for row in summary.results),
+    ]
+    repeats, even = max(seen, default=usual), set(seen) <= {usual}
+    if not (tests or summary.table_rows) or any(
         field_of(each, key) for each in limited for key in ("providers", "prompts")
     ):
-        return Plan(repeats=repeats)
+        return Plan(repeats=repeats, even=even)
     indexed = max([len(summary.table_rows), *(row.index + 1 for row in summary.results if row.index is not None)])
-    different = len({json.dumps(test, sort_keys=True) for test in listed})
-    tasks = max(seen, different, -(-max(indexed, len(listed)) // repeats))
-    return Plan(tasks * repeats, tasks, repeats)
+    different = len({json.dumps(test, sort_keys=True) for test in tests})
+    unseen = max(0, different - len(seen), -(-(max(indexed, len(tests)) - sum(seen)) // usual))
+    return Plan(sum(seen) + unseen * usual, len(seen) + unseen, repeats, even)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | JsonRows) else []

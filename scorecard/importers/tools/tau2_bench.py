@@ -1,15 +1,19 @@
 """tau2-bench: the planned tasks, and a simulation for each trial that ran."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import AliasPath, Field
 
+from scorecard.core.records import Call, Finding
 from scorecard.gate.results import Plan
 from scorecard.importers.files import ResultFile
 from scorecard.importers.tools import outcomes
+from scorecard.importers.tools.cards import finding
 from scorecard.importers.tools.outcomes import ExternalTrial
 from scorecard.importers.tools.runs import ExternalRun, mean_credit
-from scorecard.importers.tools.transcripts import TranscriptMessage, calls_in, last_answer
+from scorecard.importers.tools.tau_tasks import ExpectedAction, database_detail, expectation
+from scorecard.importers.tools.transcripts import TranscriptMessage, conversation, last_answer, shown
 from scorecard.importers.tools.validation import Amount, Count, LenientModel, field_of, validate
 
 TOOL = "tau2-bench"
@@ -54,8 +58,37 @@ class _Simulation(_IndexEntry):
     reward: _Reward = Field(None, validation_alias=AliasPath("reward_info", "reward"))
 
 
+class _Criteria(LenientModel):
+    actions: list[ExpectedAction] = Field(default_factory=list)
+    env_assertions: list[Any] = Field(default_factory=list)
+    communicate_info: list[str] = Field(default_factory=list)
+    nl_assertions: list[str] = Field(default_factory=list)
+    reward_basis: list[str] = Field(default_factory=lambda: ["DB", "COMMUNICATE"])
+
+    @property
+    def passes_idle(self) -> bool:
+        """Only what is in the reward's basis counts, whatever else the task lists."""
+        demands = {
+            "DB": any(action.writes for action in self.actions),
+            "ACTION": self.actions,
+            "ENV_ASSERTION": self.env_assertions,
+            "COMMUNICATE": self.communicate_info,
+            "NL_ASSERTION": self.nl_assertions,
+        }
+        return not any(demands.get(basis, True) for basis in self.reward_basis)
+
+
 class _Tau2Task(LenientModel):
     id: str
+    instructions: Any = Field(None, validation_alias=AliasPath("user_scenario", "instructions"))
+    evaluation_criteria: _Criteria | None = None
+
+    @property
+    def scenario(self) -> str | None:
+        if not isinstance(self.instructions, dict):
+            return shown(self.instructions)
+        parts = ("reason_for_call", "known_info", "unknown_info", "task_instructions")
+        return "\n\n".join(str(text) for part in parts if (text := self.instructions.get(part))) or None
 
 
 class _RunInfo(LenientModel):
@@ -73,8 +106,12 @@ class _Tau2Results(LenientModel):
 
 def read(document: object, file: ResultFile) -> list[ExternalRun]:
     output = validate(_Tau2Results, document, file.path, TOOL)
-    results = [_result(entry, number) for number, entry in enumerate(output.simulations or output.simulation_index, 1)]
-    ids = list(dict.fromkeys(task.id for task in output.tasks))
+    tasks = {task.id: task for task in output.tasks}
+    entries = enumerate(output.simulations or output.simulation_index, 1)
+    results = [
+        _result(entry, tasks.get(entry.task_id) or _Tau2Task.model_validate({"id": ""}), n) for n, entry in entries
+    ]
+    ids = list(tasks)
     repeats = output.info.num_trials or max((result.repeat for result in results), default=1)
     plan = Plan(len(ids) * repeats, len(ids), repeats) if ids else Plan(repeats=repeats)
     config = str(field_of(output.info.agent_info, "llm") or file.default_config)
@@ -82,7 +119,10 @@ def read(document: object, file: ResultFile) -> list[ExternalRun]:
     return [ExternalRun(config, results, mean_credit(TOOL, results), plan, ids, domain and str(domain))]
 
 
-def _result(entry: _IndexEntry, number: int) -> ExternalTrial:
+def _result(entry: _IndexEntry, task: _Tau2Task, number: int) -> ExternalTrial:
+    messages, calls = conversation(entry.messages, lambda reply: bool(reply.error))
+    criteria = task.evaluation_criteria or _Criteria()
+    statements = [*(f'"{text}"' for text in criteria.communicate_info), *criteria.nl_assertions]
     ended = "" if entry.termination_reason in _FINISHED else entry.termination_reason
     return ExternalTrial(
         entry.task_id,
@@ -92,11 +132,39 @@ def _result(entry: _IndexEntry, number: int) -> ExternalTrial:
         place=f"simulation {number}",
         detail=ended or str(field_of(entry.reward_info, "info", "error") or ""),
         trial_id=entry.id,
-        answer=last_answer(entry.messages),
+        answer=last_answer(messages),
         seconds=entry.duration,
         cost=entry.agent_cost,
-        calls=calls_in(entry.messages, lambda reply: bool(reply.error)),
+        input=task.scenario,
+        expected=expectation(criteria.actions, statements),
+        messages=messages,
+        calls=calls,
+        findings=list(_findings(entry.reward_info, criteria, calls)),
+        passes_idle=task.evaluation_criteria is not None and criteria.passes_idle,
     )
+
+
+def _findings(reward: dict[str, Any], criteria: _Criteria, calls: list[Call] | None) -> Iterator[Finding]:
+    """Those of the checks that the reward rests on."""
+
+    def counted(basis: str) -> list[Any]:
+        checks, bases = reward.get(_CHECKS[basis]), reward.get("reward_basis")
+        listed = checks if isinstance(checks, list) else [checks] if checks else []
+        return listed if not isinstance(bases, list) or basis in bases else []
+
+    for check in counted("DB"):
+        matched = bool(field_of(check, "db_match"))
+        yield finding("db", matched, "" if matched else database_detail(criteria.actions, calls), "state")
+    for check in counted("ENV_ASSERTION"):
+        detail = field_of(check, "env_assertion", "message") or field_of(check, "env_assertion", "func_name")
+        yield finding("env_assertion", bool(field_of(check, "met")), str(detail or ""), "state")
+    for check in counted("ACTION"):
+        yield finding(
+            "action", bool(field_of(check, "action_match")), str(field_of(check, "action", "name")), "process"
+        )
+    for name in ("COMMUNICATE", "NL_ASSERTION"):
+        for check in counted(name):
+            yield finding(name.lower(), bool(field_of(check, "met")), str(field_of(check, "justification") or ""))
 
 
 def _classify(entry: _IndexEntry) -> outcomes.Classification:

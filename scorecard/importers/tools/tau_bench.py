@@ -1,21 +1,32 @@
 """tau-bench: a list with a reward and a transcript for each trial. The file has no plan."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
+from scorecard.core.records import Call, Finding
+from scorecard.core.sentences import Sentence
 from scorecard.importers.files import ResultFile
 from scorecard.importers.tools import outcomes
-from scorecard.importers.tools.outcomes import ExternalTrial, TranscriptCall
+from scorecard.importers.tools.cards import finding
+from scorecard.importers.tools.outcomes import ExternalTrial
 from scorecard.importers.tools.runs import ExternalRun, mean_credit
-from scorecard.importers.tools.transcripts import TranscriptMessage, calls_in, last_answer
-from scorecard.importers.tools.validation import Count, LenientModel, validate
+from scorecard.importers.tools.tau_tasks import ExpectedAction, database_detail, expectation
+from scorecard.importers.tools.transcripts import TranscriptMessage, conversation, last_answer
+from scorecard.importers.tools.validation import Count, LenientModel, field_of, validate
 
 TOOL = "tau-bench"
 _REPLY = "API output: "
+
+
+class _TauTask(LenientModel):
+    instruction: str | None = None
+    actions: list[ExpectedAction] | None = None
+    outputs: list[str] = Field(default_factory=list)
 
 
 class _TauTrial(LenientModel):
@@ -23,6 +34,7 @@ class _TauTrial(LenientModel):
     trial: Count = 0
     reward: Annotated[float, Field(ge=0, le=1.000001)] | None = None
     info: dict[str, Any] = Field(default_factory=dict)
+    task: _TauTask = Field(default_factory=_TauTask, validation_alias=AliasPath("info", "task"))
     traj: list[TranscriptMessage] = Field(default_factory=list)
 
 
@@ -33,7 +45,8 @@ def read(document: object, file: ResultFile) -> list[ExternalRun]:
 
 
 def _result(trial: _TauTrial, number: int) -> ExternalTrial:
-    calls = calls_in(trial.traj, lambda reply: str(reply.content).startswith("Error"))
+    messages, calls = conversation(_with_calls(trial.traj), lambda reply: str(reply.content).startswith("Error"))
+    task = trial.task
     return ExternalTrial(
         trial.task_id,
         _classify(trial),
@@ -41,9 +54,28 @@ def _result(trial: _TauTrial, number: int) -> ExternalTrial:
         repeat=trial.trial + 1,
         place=f"record {number}",
         detail=str(trial.info.get("error") or ""),
-        answer=last_answer(trial.traj),
-        calls=None if calls is None else calls + _actions_in_text(trial.traj),
+        answer=last_answer(messages),
+        input=task.instruction,
+        expected=expectation(task.actions or [], (f'"{output}"' for output in task.outputs)),
+        messages=messages,
+        calls=calls,
+        findings=list(_findings(trial, calls)),
+        passes_idle=task.actions is not None and not (task.outputs or any(action.writes for action in task.actions)),
     )
+
+
+def _findings(trial: _TauTrial, calls: list[Call] | None) -> Iterator[Finding]:
+    """For a task with outputs, the file keeps only their result. If they were all said, it was the database."""
+    info = field_of(trial.info, "reward_info", "info")
+    outputs = field_of(info, "outputs") if isinstance(field_of(info, "outputs"), dict) else {}
+    matched = field_of(info, "r_actions")
+    if matched is None and outputs and all(outputs.values()):
+        matched = trial.reward
+    if matched is not None:
+        detail = "" if matched else database_detail(trial.task.actions or [], calls)
+        yield finding("actions", bool(matched), detail, "state")
+    for output, said in outputs.items():
+        yield finding("outputs", bool(said), output if said else Sentence('the agent never said "{text}"', text=output))
 
 
 def _classify(trial: _TauTrial) -> outcomes.Classification:
@@ -55,13 +87,16 @@ def _classify(trial: _TauTrial) -> outcomes.Classification:
     return outcomes.by_credit(trial.reward)
 
 
-def _actions_in_text(messages: list[TranscriptMessage]) -> list[TranscriptCall]:
+def _with_calls(transcript: list[TranscriptMessage]) -> list[TranscriptMessage]:
     """The act and react agents write a call after "Action:", and get its reply as a user's message."""
-    calls = []
-    for said, reply in pairwise(messages):
+    messages = list(transcript)
+    for index, (said, reply) in enumerate(pairwise(transcript)):
         if said.role == "assistant" and reply.role == "user" and str(reply.content).startswith(_REPLY):
-            with suppress(ValueError, RecursionError, KeyError, TypeError):
-                action = json.loads(str(said.content).rpartition("Action:")[2])
-                failed = reply.content.startswith(f"{_REPLY}Error")
-                calls.append(TranscriptCall(str(action["name"]), action["arguments"], not failed))
-    return calls
+            with suppress(ValueError, RecursionError):
+                thought, _, action = str(said.content).rpartition("Action:")
+                asked = {"role": "assistant", "content": thought.strip(), "tool_calls": [json.loads(action)]}
+                messages[index] = TranscriptMessage.model_validate(asked)
+                messages[index + 1] = TranscriptMessage.model_validate(
+                    {"role": "tool", "content": str(reply.content).removeprefix(_REPLY)}
+                )
+    return messages

@@ -1,4 +1,4 @@
-"""Tool calls in another tool's transcript, and the duplicates among them."""
+"""The messages and tool calls in another tool's transcript, and the duplicates among them."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from scorecard.core.records import Call, Message
 from scorecard.core.sentences import Sentence
 from scorecard.gate.contract import Contract
-from scorecard.importers.tools.outcomes import ExternalTrial, TranscriptCall
-from scorecard.importers.tools.validation import LenientModel
+from scorecard.importers.tools.outcomes import ExternalTrial
+from scorecard.importers.tools.validation import LenientModel, field_of
 
 MOST_LISTED = 10
 
@@ -33,44 +34,88 @@ class TranscriptMessage(LenientModel):
     """tau2-bench can put several replies in one message."""
 
 
-def calls_in(
-    messages: list[TranscriptMessage], failed: Callable[[TranscriptMessage], bool]
-) -> list[TranscriptCall] | None:
-    """The agent's calls that were answered. Ids can repeat, so a reply is only matched with the latest turn's calls."""
-    calls: list[TranscriptCall] = []
+def logged_call(number: int, tool: str, arguments: Any, reply: Any, failed: bool = False) -> Call:
+    """A call as our gateway would have logged it. A transcript has no status, so 400 stands for any failure."""
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments or "{}")
+    return Call(number, tool, {} if arguments is None else arguments, 400 if failed else 200, reply)
+
+
+def conversation(
+    transcript: list[TranscriptMessage], failed: Callable[[TranscriptMessage], bool]
+) -> tuple[list[Message], list[Call] | None]:
+    """What was said, and the agent's calls that were answered.
+
+    Ids can repeat, so a reply is only matched with the latest turn's calls.
+    """
+    messages: list[Message] = []
+    calls: list[Call] = []
     waiting: list[_RequestedCall] = []
-    for message in (each for turn in messages for each in turn.tool_messages or [turn]):
+    for message in (each for turn in transcript for each in turn.tool_messages or [turn]):
+        if message.role in ("user", "assistant") and (text := text_in(message.content)):
+            messages.append(Message("user" if message.role == "user" else "assistant", text, len(calls)))
         if message.role == "assistant" or message.tool_calls:
             waiting = list(message.tool_calls) if message.role == "assistant" else []
         elif message.role == "tool" and waiting:
             call = waiting.pop(next((index for index, call in enumerate(waiting) if call.id == message.call_id), 0))
-            calls.append(TranscriptCall(call.name, call.arguments, not failed(message)))
-    return calls if messages else None
+            reply = text_in(message.content) or field_of(message.error, "message")
+            calls.append(logged_call(len(calls) + 1, call.name, call.arguments, reply, failed(message)))
+    return messages, calls if transcript else None
 
 
-def last_answer(messages: list[TranscriptMessage]) -> str | None:
-    said = (message.content for message in reversed(messages) if message.role == "assistant")
-    return next((text for text in said if text and isinstance(text, str)), None)
+def listed_calls(listed: Iterable[Any] | None, before: int = 0) -> list[Call]:
+    """The calls of a plain list, each a tool's name or an object. `before` calls came earlier in the trial."""
+
+    def first(call: Any, *names: str) -> Any:
+        return next((value for name in names if (value := field_of(call, *name.split("."))) is not None), None)
+
+    return [
+        logged_call(
+            number,
+            str(first(call, "name", "tool", "tool_name", "function_name", "function.name") or call),
+            first(call, "arguments", "args", "inputParameters", "input_parameters", "input", "function.arguments"),
+            first(call, "output", "result", "observation", "response"),
+        )
+        for number, call in enumerate(listed or (), before + 1)
+    ]
 
 
-def _canonical(arguments: Any) -> str:
+def text_in(content: Any) -> str:
+    """The words of a message, which may be a list of parts. Reasoning and images are left out."""
+    if isinstance(content, list):
+        parts = (part if isinstance(part, str) else field_of(part, "text") for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return shown(content) or ""
+
+
+def shown(value: Any) -> str | None:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+
+
+def last_answer(messages: list[Message]) -> str | None:
+    return next((message.content for message in reversed(messages) if message.role == "assistant"), None)
+
+
+def canonical(arguments: Any) -> str:
     """Arguments are identical whatever their order and spacing, and 2.0 is 2."""
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    text = json.dumps(arguments)
     with suppress(ValueError, RecursionError):
-        value = json.loads(text or "{}", parse_float=lambda digits: int(x) if (x := float(digits)).is_integer() else x)
+        value = json.loads(text, parse_float=lambda digits: int(x) if (x := float(digits)).is_integer() else x)
         return json.dumps(value or {}, sort_keys=True)
     return text
 
 
-def duplicates(calls: list[TranscriptCall], contract: Contract) -> list[Sentence]:
+def duplicates(calls: list[Call], contract: Contract) -> list[Sentence]:
     """A receipt for each write that succeeded again, unchanged, with nothing undone in between."""
     standing: dict[tuple[str, str], int] = {}
     writes: list[tuple[int, str]] = []
     receipts: dict[tuple[str, str], Sentence] = {}
     for number, call in enumerate(calls, 1):
-        if not call.succeeded:
+        if not call.ok:
             continue
-        key = (call.tool, _canonical(call.arguments)) if call.tool in contract.write_tools else None
+        key = (call.tool, canonical(call.args)) if call.tool in contract.write_tools else None
         if key and key in standing and key not in receipts:
             receipts[key] = _receipt(call.tool, writes[standing[key]][0], number, writes[standing[key] + 1 :])
         if call.tool in contract.undo_tools:
@@ -92,13 +137,13 @@ def _receipt(tool: str, first: int, second: int, between: list[tuple[int, str]])
 
 
 def duplicate_notes(results: list[ExternalTrial], contract: Contract) -> Iterable[Sentence]:
-    transcripts = [result.calls for result in results if result.calls is not None]
+    transcripts = [result.calls for result in results if result.calls is not None and result.failed_calls_known]
     if any(transcripts) and not contract.write_tools:
         yield Sentence("The file has transcripts. Name write_tools in the contract to look for duplicates in them.")
     called = {call.tool for calls in transcripts for call in calls}
     if transcripts and (unused := [tool for tool in contract.write_tools if tool not in called]):
         yield Sentence("No transcript calls {tools}. Check the spelling in write_tools.", tools=", ".join(unused))
-    found = [(result, receipt) for result in results for receipt in result.duplicates or ()]
+    found = [(result, receipt) for result in results for receipt in result.all_duplicates]
     for result, receipt in found[:MOST_LISTED]:
         yield Sentence(
             "Duplicate in task {task}, repeat {repeat}: {receipt}",

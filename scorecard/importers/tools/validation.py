@@ -29,6 +29,8 @@ def validate(shape: type[T], document: object, name: object, tool: str) -> T:
         return TypeAdapter(shape).validate_python(document)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
+        if fault["type"] == "iteration_error":
+            raise BadInput(str(fault["ctx"]["error"]).partition(": ")[2]) from None
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]).lstrip(".")
         cause = fault["msg"].partition(" or instance of")[0].lower()
         raise BadInput(f"{name}, at {place or 'the top'}: {cause}; give the file as {tool} wrote it") from None
@@ -39,3 +41,9 @@ def field_of(value: object, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def text_of(value: object, *keys: str) -> str | None:
+    """As `field_of`, for a field that is of use only as text."""
+    found = field_of(value, *keys)
+    return found if isinstance(found, str) and found else None

@@ -1,0 +1,287 @@
+"""Finds the columns of a home-made table: one that names each case, and one that says whether it passed.
+
+A heading alone is not enough, so the cells under it are looked at too. Where two columns would give different results,
+the user chooses with `--columns`.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.sentences import Sentence
+from scorecard.importers.columns import CARD_TEXTS, CLAIM, DIGITS, EXTRA, RECORD, is_outcome, parse_cost, parse_outcome
+from scorecard.importers.files import ResultFile
+from scorecard.sheets.cells import is_blank, parse_number, shortened
+from scorecard.sheets.headings import HEADINGS, word_key
+from scorecard.sheets.sheet import Sheet, SheetRow, TableFile, refuse_twins
+
+ColumnNames = str | Mapping[str, str]
+"""`task_id=case,outcome=ok`, or the same as a mapping."""
+
+HINT = "To read columns of other names, add --columns task_id=HEADING,outcome=HEADING"
+SAMPLE = 2000
+ROWS = "rows"
+"""In `--columns`, it names the JSON list or the worksheet."""
+
+# In each, the earlier heading is preferred.
+IDS = (
+    *("task_id", *HEADINGS["task_id"], "case_id", "scenario_id", "test_id", "test_case_id", "question_id", "qid"),
+    *("instance_id", "example_id", "sample_id", "query_id", "eval_id", "id", "case", "task", "test_case", "scenario"),
+    *("test", "case_name", "test_name", "task_name", "scenario_name", "name"),
+)
+PASSES = (
+    *("outcome", *HEADINGS["outcome"], "passed", "pass", "success", "ok", "correct", "is_correct", "is_passed"),
+    *("is_pass", "is_success", "succeeded", "successful", "resolved", "is_resolved", "solved", "task_success"),
+    *("task_completed", "overall_pass", "overall_passed", "pass_fail", "pass/fail", "verdict", "통과", "합격", "성공"),
+)
+STATUSES = ("result", "status", "결과")
+"""These may only say that a case ran."""
+OPTIONAL = {
+    "kind": ("category",),
+    "seconds": ("duration_seconds", "duration_sec", "duration_s", "latency_seconds", "latency_sec", "latency_s"),
+    "cost": ("cost_usd",),
+    "input": ("input", "question", "query", "user_input", "instruction", "prompt"),
+    "expected": ("expected", "expected_output", "expected_answer", "expected_behavior", "ground_truth", "gold"),
+    "answer": ("actual_output", "agent_response", "response", "output", "actual", "prediction", "reply", "answer"),
+    "reason": ("reason", "reasons", "failure_reason", "failures", "explanation", "notes"),
+    "error": ("error",),
+    "messages": ("messages", "conversation", "transcript"),
+    "calls": ("calls", "tool_calls", "tools_called", "tools_used"),
+}
+_RAN = {"completed", "ok", "success", "succeeded", "successful"}
+# A home-made table may use these headings for something else. They are read only if their cells fit.
+_MUST_FIT: dict[str, Callable[[str], object]] = {
+    "claim": CLAIM,
+    "seconds": parse_number,
+    "cost": lambda text: parse_cost(text, "."),
+}
+
+
+class Guess(NamedTuple):
+    """How the columns of a home-made table were found."""
+
+    words_only: bool
+    id_from_input: bool
+    """It has no ids, so a digest of each input stands for one."""
+
+
+def parse_columns(given: ColumnNames | None) -> dict[str, str]:
+    """An empty heading says that the table has no such column."""
+    if isinstance(given, str):
+        pairs = [part.partition("=") for part in re.split(r",(?=[^,=]*=)", given)]
+        if not all(sign for _, sign, _ in pairs):
+            raise BadInput(f'--columns "{shortened(given)}" is not NAME=HEADING; write it as task_id=case,outcome=ok')
+        given = {name.strip(): heading.strip() for name, _, heading in pairs}
+    known = [*RECORD, *EXTRA, ROWS]
+    for name, heading in (given or {}).items():
+        if name not in known:
+            raise BadInput(f'--columns: "{shortened(name)}" is no column of a record table; {suggestion(name, known)}')
+        if not heading and name in ("task_id", "outcome"):
+            raise BadInput(f"--columns: {name} needs a heading; write it as task_id=case,outcome=ok")
+    return dict(given or {})
+
+
+def _key(heading: str) -> str:
+    return word_key(heading[:200]).replace("/", "")
+
+
+@dataclass
+class Candidate:
+    """A line that may be the header of a home-made table."""
+
+    sheet: Sheet
+    named: Mapping[str, str]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {_key(cell): index for index, cell in enumerate(self.sheet.header[1]) if cell.strip()}
+
+    @cached_property
+    def _sample(self) -> list[Sequence[str]]:
+        return [cells for _, cells in islice(self.sheet.lines(), SAMPLE)]
+
+    def heading(self, index: int) -> str:
+        return shortened(self.sheet.header[1][index])
+
+    def under(self, headings: Sequence[str]) -> list[int]:
+        return list(dict.fromkeys(self.places[key] for key in map(_key, headings) if key in self.places))
+
+    def cells(self, index: int) -> list[str]:
+        return [_cell(cells, index) for cells in self._sample]
+
+    def says_pass(self, index: int) -> bool:
+        """Whether most of its cells are verdicts. The others are then refused one by one."""
+        filled = [cell for cell in self.cells(index) if not is_blank(cell)]
+        counted = self.under(("total", "failed")) and any(cell in DIGITS for cell in filled)
+        return 2 * sum(map(is_outcome, filled)) > len(filled) and not counted
+
+    def _status_says_pass(self, index: int) -> bool:
+        cells = set(self.cells(index))
+        verdicts = {cell for cell in cells if is_outcome(cell) and parse_outcome(cell) in ("completed", "failed")}
+        return self.says_pass(index) and not cells & DIGITS.keys() and bool(set(map(word_key, verdicts)) - _RAN)
+
+    @cached_property
+    def pass_headings(self) -> list[int]:
+        inner = [index for index, cell in enumerate(self.sheet.header[1]) if cell.rpartition("/")[2] in PASSES]
+        return self.under(PASSES) or inner
+
+    @cached_property
+    def passes(self) -> list[int]:
+        if "outcome" in self.named:
+            return self.under([self.named["outcome"]])
+        found = [index for index in self.pass_headings if self.says_pass(index)]
+        found += [index for index in self.under(STATUSES) if self._status_says_pass(index)]
+        return found or [
+            index for index in self.pass_headings if self._sample and all(map(is_blank, self.cells(index)))
+        ]
+
+    @cached_property
+    def ids(self) -> list[int]:
+        if "task_id" in self.named:
+            return self.under([self.named["task_id"]])
+        taken = self.under(list(self.named.values()))
+        found = [index for index in self.under(IDS) if index not in taken and any(self.cells(index))]
+        if found[:1] == self.under(["task_id"]) != []:
+            return found[:1]
+        others = [index for index, cell in enumerate(self.sheet.header[1]) if re.search(r"(?i)[_ ]id$", cell.strip())]
+        return found or [index for index in others if len(set(self.cells(index))) == len(self._sample)][:1]
+
+    def fits(self, name: str, index: int) -> bool:
+        with suppress(ValueError):
+            for cell in set(self.cells(index)) if name in _MUST_FIT else ():
+                _MUST_FIT[name](cell)
+            return True
+        return False
+
+
+def _cell(cells: Sequence[str], index: int) -> str:
+    return cells[index].strip() if index < len(cells) else ""
+
+
+def _candidates(tables: TableFile, named: Mapping[str, str]) -> Iterator[Candidate]:
+    for grid, top in tables.tops:
+        if ROWS not in named or grid.name.endswith(f'"{named[ROWS]}"'):
+            wanted = {name: heading for name, heading in named.items() if heading and name != ROWS}
+            yield from (Candidate(Sheet(grid, line, {}), wanted) for line in top if len(line[1]) > 1)
+
+
+def guessed_table(tables: TableFile, file: ResultFile) -> tuple[Sheet, Guess] | None:
+    """The table with a pass column, if there is one. One that has only columns of other names is refused with those."""
+    candidates = [each for each in _candidates(tables, file.columns) if _has_named(each)]
+    headed = [each for each in candidates if each.under((*IDS, *OPTIONAL["input"])) or each.named or each.pass_headings]
+    found = [each for each in headed if each.passes and (each.ids or each.under(OPTIONAL["input"]))]
+    if found:
+        return _table(_only(found, file), file)
+    for each in sorted(headed, key=lambda each: each.sheet.grid.rank):
+        others = each.places.values() if each.ids and not each.under(["outcome"]) else ()
+        if flags := [each.heading(index) for index in others if index not in each.ids and each.says_pass(index)]:
+            raise _choice(each, "no column is sure to say whether a case passed", "outcome", flags)
+    return None
+
+
+def named_table(tables: TableFile, file: ResultFile) -> tuple[Sheet, Guess]:
+    """The table that has the headings which the user named."""
+    if found := guessed_table(tables, file):
+        return found
+    if not (candidates := list(_candidates(tables, file.columns))):
+        places = ", ".join(dict.fromkeys(grid.name for grid, _ in tables.tops))
+        raise BadInput(f"{file.path}: no table fits --columns; check its names against these: {places or 'none'}")
+    nearest = max(
+        candidates, key=lambda each: (len(each.under([*each.named.values(), *IDS, *PASSES])), len(each.places))
+    )
+    headings = [nearest.heading(index) for index in nearest.places.values()]
+    for heading in nearest.named.values():
+        if not nearest.under([heading]):
+            raise BadInput(
+                f'{nearest.sheet.grid.name}: no column is headed "{heading}"; {suggestion(heading, headings)}'
+            )
+    missing = "task_id" if nearest.passes else "outcome"
+    raise _choice(nearest, f"no column was found for {missing}", missing, headings)
+
+
+def _has_named(candidate: Candidate) -> bool:
+    return all(candidate.under([heading]) for heading in candidate.named.values())
+
+
+def _only(found: list[Candidate], file: ResultFile) -> Candidate:
+    """A list that only sums up the others has no ids, or stands deeper in the file."""
+    found = [each for each in found if each.ids] or found
+    found = [each for each in found if each.sheet.grid.rank == min(other.sheet.grid.rank for other in found)]
+    if len(names := list(dict.fromkeys(each.sheet.grid.name.removeprefix(f"{file.path}, ") for each in found))) > 1:
+        example = shlex.quote(f"{ROWS}={names[0].partition(' ')[2][1:-1]}")
+        raise BadInput(f"{file.path}: {' and '.join(names)} each hold results; choose one, as with --columns {example}")
+    return min(found, key=lambda each: (each.sheet.header[0], -len(each.places)))
+
+
+def _choice(candidate: Candidate, problem: str, name: str, headings: list[str]) -> BadInput:
+    example = shlex.quote(f"{name}={headings[0]}")
+    return BadInput(
+        f"{candidate.sheet.grid.name}: {problem}; choose one of {', '.join(headings[:30])}, as with --columns {example}"
+    )
+
+
+def _table(candidate: Candidate, file: ResultFile) -> tuple[Sheet, Guess]:
+    ids, passes = candidate.ids, candidate.passes
+    if len(passes) > 1 and not _agree(candidate.sheet, passes):
+        headings = [candidate.heading(index) for index in passes]
+        raise _choice(
+            candidate, "several columns could say whether a case passed, and they differ", "outcome", headings
+        )
+    if len({_grouping(candidate.cells(index)) for index in ids}) > 1:
+        headings = [candidate.heading(index) for index in ids]
+        raise _choice(candidate, "several columns could name the task, and they differ", "task_id", headings)
+    positions = {"task_id": (ids or candidate.under(OPTIONAL["input"]))[0], "outcome": passes[0]}
+    positions |= {name: candidate.under([heading])[0] for name, heading in candidate.named.items()}
+    for name in (name for name in (*RECORD, *EXTRA) if name not in positions and name not in file.columns):
+        headings = [*OPTIONAL.get(name, ()), name, *HEADINGS.get(name, ())]
+        indexes = candidate.under(headings if name == "answer" else [name, *headings])
+        free = [index for index in indexes if index not in positions.values() or name == "input"]
+        if free and candidate.fits(name, free[0]):
+            positions[name] = free[0]
+    sheet = refuse_twins(replace(candidate.sheet, positions=positions))
+    words_only = "outcome" not in candidate.named and passes[0] in candidate.under(STATUSES)
+    return sheet, Guess(words_only, id_from_input=not ids)
+
+
+def _agree(sheet: Sheet, indexes: list[int]) -> bool:
+    """Whether the columns give every row the same outcome, so that the choice does not matter."""
+    meaning = cache(lambda cell: parse_outcome(cell) if is_outcome(cell) else None)
+    return all(len({meaning(_cell(cells, index)) for index in indexes}) == 1 for _, cells in sheet.lines())
+
+
+def _grouping(cells: list[str]) -> tuple[int, ...]:
+    """The same for two columns that group the rows alike, such as a number and a title."""
+    first: dict[str, int] = {}
+    return tuple(first.setdefault(cell, index) if cell else index for index, cell in enumerate(cells))
+
+
+def with_card_columns(sheet: Sheet, file: ResultFile) -> Sheet:
+    """A record table, with those of its further columns that a trial's card can show."""
+    table = Candidate(sheet, {})
+    found = {name: indexes[0] for name in CARD_TEXTS if file.evidence and (indexes := table.under(OPTIONAL[name]))}
+    return replace(sheet, positions=sheet.positions | found)
+
+
+def columns_note(sheet: Sheet, file: ResultFile) -> Sentence:
+    taken = ", ".join(f"{name}={shortened(sheet.header[1][index])}" for name, index in sheet.positions.items())
+    return Sentence(
+        "Columns taken from {file}: {columns}. --columns chooses others.", file=file.path.name, columns=taken
+    )
+
+
+def separating_columns(sheet: Sheet, first: SheetRow, second: SheetRow) -> list[str]:
+    """Advice for two rows of one task: the columns that tell them apart, those with the fewest values first."""
+    table = Candidate(sheet, {})
+    unread = [index for index in table.places.values() if index not in sheet.positions.values()]
+    apart = [index for index in unread if _cell(first.line, index) != _cell(second.line, index)]
+    headings = [table.heading(index) for index in sorted(apart, key=lambda index: len(set(table.cells(index))))[:10]]
+    if not headings:
+        return []
+    config, repeat = (shlex.quote(f"{name}={headings[0]}") for name in ("config", "repeat"))
+    return [f"They differ in {', '.join(headings)}. Say what that is, as with --columns {config} or --columns {repeat}"]

@@ -1,0 +1,85 @@
+"""The card of a trial that another tool recorded, in the form that our own trials have."""
+
+import json
+from contextlib import suppress
+
+from pydantic import TypeAdapter
+
+from scorecard.core.records import (
+    Attempt,
+    Evidence,
+    Finding,
+    Incident,
+    Layer,
+    Message,
+    Receipt,
+    Reply,
+    Trial,
+    TrialCard,
+)
+from scorecard.core.sentences import Sentence
+from scorecard.importers.tools.outcomes import Classification, ExternalTrial
+from scorecard.importers.tools.transcripts import TranscriptMessage, conversation, last_answer, listed_calls
+
+LONGEST_RECEIPT = 4000
+
+_TRANSCRIPT = TypeAdapter(list[TranscriptMessage])
+
+
+def finding(check: str, passed: bool | None, detail: str = "", layer: Layer = "answer", log: str = "") -> Finding:
+    """What one of the tool's checks found. `passed` is None if it could not run, and `log` is its longer output."""
+    receipt = Receipt(text=log[-LONGEST_RECEIPT:]) if log.strip() and log.strip() != detail.strip() else None
+    return Finding(
+        check, layer, "could_not_run" if passed is None else "passed" if passed else "failed", detail, receipt
+    )
+
+
+def card_of(trial: Trial, result: ExternalTrial) -> TrialCard:
+    seen = result.messages or result.calls or result.findings or result.earlier
+    attempts = [_attempt(each) for each in (*result.earlier, result)] if seen or result.checksum else []
+    return TrialCard(trial=trial, input=result.input, expected=result.expected, attempts=attempts)
+
+
+def _attempt(result: ExternalTrial) -> Attempt:
+    end_type = result.classification.end_type or "finished"
+    reply = Reply(end_type, result.answer or "", reason=None if end_type == "finished" else result.detail or None)
+    evidence = Evidence(
+        reply,
+        calls=result.calls or [],
+        calls_seen=result.calls is not None,
+        state_seen=False,
+        start_state=result.checksum,
+        seconds=result.seconds,
+        messages=result.messages,
+    )
+    incidents = [Incident("duplicate", receipt, receipt) for receipt in result.duplicates or ()]
+    texts = [*(each.detail for each in result.findings), *(result.duplicates or ())]
+    return Attempt(
+        evidence=evidence,
+        outcome=result.classification.outcome,
+        findings=result.findings,
+        incidents=incidents,
+        wordings={str(text): text.stored() for text in texts if isinstance(text, Sentence)},
+    )
+
+
+def card_of_row(trial: Trial, cells: dict[str, str | None]) -> TrialCard:
+    """The card of a table's row. Its messages and calls are shown if their cells hold JSON lists."""
+    messages: list[Message] = []
+    calls = None
+    with suppress(ValueError, RecursionError):
+        transcript = _TRANSCRIPT.validate_json(cells.get("messages") or "")
+        messages, calls = conversation(transcript, lambda reply: bool(reply.error))
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(cells.get("calls") or ""), list):
+            calls = calls or listed_calls(listed)
+    result = ExternalTrial(
+        trial.task_id,
+        Classification(trial.outcome, trial.end_type),
+        answer=trial.answer or last_answer(messages),
+        input=cells.get("input"),
+        expected=cells.get("expected"),
+        messages=messages,
+        calls=calls,
+    )
+    return card_of(trial, result)
