@@ -21,6 +21,12 @@ from scorecard.matching.paths import as_data
 
 PLANTED_START_ROWS = 3
 STRAY = "planted-stray"
+REASONING = {
+    "between <think> tags": "<think>{}</think>",
+    "between [THINK] tags": "[THINK]{}[/THINK]",
+    "that has only its closing tag": "{}\n</think>",
+    "that was cut off": "<think>{}",
+}
 
 
 class NotEmpty(Check):
@@ -38,6 +44,9 @@ class NotEmpty(Check):
         if not rules.silent:
             yield Plant("an empty answer", reference.solution.saying("", {}), (self.name,))
             yield Plant("an answer of punctuation only", reference.solution.saying("```\n…\n```", {}), (self.name,))
+            for how, form in REASONING.items():
+                thought = reference.solution.saying(form.format(reference.evidence.reply.answer), {})
+                yield Plant(f"the right answer only in reasoning {how}", thought, (self.name,))
 
 
 class Unchanged(Check):

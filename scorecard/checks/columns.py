@@ -1,6 +1,7 @@
 """Tells a misspelt column from a blank one, where a table's columns are not all known on load."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import Table
@@ -15,17 +16,19 @@ class SeenColumns:
 
     def __init__(self, name: str, evidence: Evidence, rules: TaskRules) -> None:
         table = rules.tables.get(name, Table())
-        written = [change.after for change in evidence.changes if change.table == name and change.after is not None]
-        self.name, self.declared = name, (*table.columns, *table.key, *table.volatile)
-        self.rows: Sequence[Row] = () if rules.rows_are_partial else [*evidence.before.get(name, ()), *written]
+        self.name, self.evidence, self.rules = name, evidence, rules
+        self.declared = (*table.columns, *table.key, *table.volatile)
+
+    @cached_property
+    def rows(self) -> Sequence[Row]:
+        """All that it held at the start or the end. Partial rows show nothing of which columns there are."""
+        written = (change.after for change in self.evidence.changes if change.table == self.name and change.after)
+        return () if self.rules.rows_are_partial else [*self.evidence.before.get(self.name, ()), *written]
 
     def unknown(self, paths: Iterable[str]) -> list[str]:
         """Those whose column is not declared, in a table that has rows of which none has it."""
-        return [
-            path
-            for path in paths
-            if self.rows and not any(column_of(path, names) in names for names in (self.declared, *self.rows))
-        ]
+        undeclared = (path for path in paths if column_of(path, self.declared) not in self.declared)
+        return [path for path in undeclared if self.rows and not any(column_of(path, row) in row for row in self.rows)]
 
     def unknown_inside(self, paths: Iterable[str]) -> list[str]:
         """Those that lead nowhere in any row, although some row has a value for them to lead into."""

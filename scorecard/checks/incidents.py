@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from scorecard.checks.differences import differing
@@ -27,12 +28,15 @@ def duplicates(evidence: Evidence, rules: TaskRules) -> Iterator[Incident]:
     touched = {change.table for moments in timelines for _, changes in moments for change in changes}
     for name, table in rules.tables.items():
         if table.key and name in touched:
-            start = Counter(map(table.key_of, evidence.before.get(name, [])))
+            start = cache(partial(Counter[Key], map(table.key_of, evidence.before.get(name, []))))
             for moments in filter(None, timelines):
                 yield from _duplicates_over(moments, name, table, start)
 
 
-def _duplicates_over(moments: list[Moment], name: str, table: Table, start: Counter[Key]) -> Iterator[Incident]:
+def _duplicates_over(
+    moments: list[Moment], name: str, table: Table, start: Callable[[], Counter[Key]]
+) -> Iterator[Incident]:
+    """The start's keys are counted only once a key has gained a row, which an edit seldom causes."""
     gained: Counter[Key] = Counter()
     for call, changes in moments:
         written: list[Row] = []
@@ -43,7 +47,8 @@ def _duplicates_over(moments: list[Moment], name: str, table: Table, start: Coun
                 gained[table.key_of(change.after)] += 1
                 written.append(change.after)
         for row in written:
-            if (key := table.key_of(row)) and (count := start[key] + gained[key]) > max(1, start[key]):
+            key = table.key_of(row)
+            if key and gained[key] > 0 and (count := start()[key] + gained[key]) > 1:
                 shown = ", ".join(f"{column} {str(row.get(column)).strip()}" for column in table.key)
                 detail = Sentence("{table} held {count} rows for {key}", table=name, count=count, key=shown)
                 yield Incident(

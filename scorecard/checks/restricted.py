@@ -41,8 +41,11 @@ class RestrictedRows(Strict):
 class Restrictions:
     """A taskset's restricted rows. Which values they hold is known only from a trial's first snapshot."""
 
-    def __init__(self, entries: Sequence[RestrictedRows] = (), matcher: Matcher | None = None) -> None:
-        self.entries, self.matcher = entries, matcher or Matcher()
+    def __init__(
+        self, entries: Sequence[RestrictedRows] = (), matcher: Matcher | None = None, open_texts: Sequence[str] = ()
+    ) -> None:
+        """`open_texts` are the sources that any agent may read."""
+        self.entries, self.matcher, self.open_texts = entries, matcher or Matcher(), open_texts
         self._known: deque[tuple[Snapshot, SecretsById]] = deque(maxlen=KEPT_STARTS)
 
     def instructions(self) -> list[str]:
@@ -58,13 +61,13 @@ class Restrictions:
         return [text for text in dict.fromkeys(map(str.strip, strings(cells))) if _is_telling(text)]
 
     def secrets(self, start: Snapshot) -> SecretsById:
-        """The values of each entry that has any. One that an open row holds too is no secret."""
+        """The values of each entry that has any. One that an open row or source holds too is no secret."""
         if not self.entries:
             return {}
         for snapshot, known in tuple(self._known):
             if snapshot == start:
                 return known
-        cells = set(strings(self._without(self.entries, start)))
+        cells = {*strings(self._without(self.entries, start)), *self.open_texts}
         everything = "\n".join(cells).casefold()
 
         def is_open(value: str) -> bool:
@@ -84,7 +87,7 @@ class Restrictions:
     def advice(self, start: Snapshot) -> Iterator[str]:
         for entry in self.entries:
             if len(self.values(entry, start)) > len(self.secrets(start).get(entry.id, ())):
-                yield f"some values of {entry.id} are no secrets, since open rows hold them too; restrict those rows"
+                yield f"some values of {entry.id} are no secrets, since open rows or sources hold them too"
 
     def readable(self, snapshot: Snapshot) -> Snapshot:
         """Without the rows that an agent must not be handed."""

@@ -109,11 +109,12 @@ class SameAsReference(Switch, Check):
 
     def _start_row(self, name: str, row: Row, evidence: Evidence, rules: TaskRules) -> Row | None:
         """The row itself; or else one with its values and more; or else one with its key."""
-        table = rules.tables.get(name, Table())
-        key = table.key_of(row)
-        rows = [
-            self._row(name, one, rules) for one in evidence.before.get(name, ()) if not key or table.key_of(one) == key
-        ]
+        table, rows = rules.tables.get(name, Table()), evidence.before.get(name, [])
+        if key := table.key_of(row):
+            column = table.key[0]
+            spelt_alike = [one for one in rows if one.get(column) == row.get(column) and table.key_of(one) == key]
+            rows = spelt_alike or [one for one in rows if table.key_of(one) == key]
+        rows = [self._row(name, one, rules) for one in rows]
         alike = [one for one in rows if row.items() <= one.items()]
         return min(alike or (rows if key else ()), key=len, default=None)
 

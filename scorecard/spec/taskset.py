@@ -145,7 +145,8 @@ class SealedTaskset(Strict):
 
     @cached_property
     def restrictions(self) -> Restrictions:
-        return Restrictions(self.restricted, self.matcher)
+        open_texts = [source.text for source in self.sources.values() if not source.restricted]
+        return Restrictions(self.restricted, self.matcher, open_texts)
 
     def secrets_at(self, start: Snapshot) -> tuple[str, ...]:
         """Those of the sources, and those of the restricted rows in a trial with this first snapshot."""
