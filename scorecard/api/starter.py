@@ -1,37 +1,98 @@
-"""The starter workspace, and the demo that runs it."""
+"""The bundled examples: `init` writes them as a workspace, and `demo` runs them."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from scorecard.core.errors import BadInput
+from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import write_bytes
 from scorecard.gate.scorecard import Scorecard
 
 PACKAGE = Path(__file__).parent.parent
 # A wheel carries a copy. A checkout is itself the workspace.
 STARTER = PACKAGE / "starter" if (PACKAGE / "starter").is_dir() else PACKAGE.parent
-PARTS = ("tasksets/meeting-ops", "contracts", "state_checks", "agents")
 DEMO_SECONDS = 1.5
 
 
-def init(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Write the starter workspace, and give the files that were written and those that were there and are kept."""
+@dataclass(frozen=True)
+class Example:
+    """A bundled taskset, with agents and a contract to run it. Its paths count from `root`."""
+
+    taskset: str
+    agents: str
+    contract: str
+    parts: tuple[str, ...] = ("tasksets", "agents", "contracts")
+    """The folders that `init` copies."""
+    root: Path = STARTER
+
+    @property
+    def next_steps(self) -> tuple[str, ...]:
+        return (
+            f"scorecard calibrate {self.taskset}",
+            f"scorecard run {self.taskset} --agents {self.agents} --contract {self.contract}",
+            "scorecard report -o reports/pilot.html",
+        )
+
+
+MEETING_OPS, SUPPORT_DESK = "meeting-ops", "support-desk"
+EXAMPLES = {
+    MEETING_OPS: Example(
+        "tasksets/meeting-ops",
+        "agents/example.yaml",
+        "contracts/limited-pilot.yaml",
+        ("tasksets/meeting-ops", "contracts", "state_checks", "agents"),
+    ),
+    SUPPORT_DESK: Example(
+        "tasksets/support-desk",
+        "tasksets/support-desk/stand-ins/agents.yaml",
+        "tasksets/support-desk/contract.yaml",
+        ("tasksets/support-desk",),
+    ),
+}
+WORLDS = {
+    "python": Example("tasksets/shop", "agents/shop.yaml", "contracts/shop.yaml", root=STARTER / "starters/python"),
+    "tables": Example(
+        "tasksets/tickets", "agents/tickets.yaml", "contracts/tickets.yaml", root=STARTER / "starters/tables"
+    ),
+}
+
+
+def chosen(name: str, among: Mapping[str, Example], what: str) -> Example:
+    if name not in among:
+        raise BadInput(f'unknown {what} "{name}"; {suggestion(name, among)}')
+    return among[name]
+
+
+def init(folder: Path, example: Example = EXAMPLES[MEETING_OPS]) -> tuple[list[Path], list[Path]]:
+    """Write a starter workspace, and give the files that were written and those that were there and are kept."""
+    root = example.root
+    found = (path for part in example.parts for path in sorted((root / part).rglob("*")) if path.is_file())
+    files = {path.relative_to(root): path.read_bytes() for path in found if "__pycache__" not in path.parts}
+    return write_workspace(folder, files)
+
+
+def write_workspace(folder: Path, files: Mapping[Path, bytes]) -> tuple[list[Path], list[Path]]:
+    """These files, but for those that are there, with a folder for reports and the schemas for an editor."""
     from scorecard.api.schemas import schemas
 
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file; name a folder for the workspace")
-    found = (path for part in PARTS for path in sorted((STARTER / part).rglob("*")) if "__pycache__" not in path.parts)
-    files = {folder / path.relative_to(STARTER): path.read_bytes() for path in found if path.is_file()}
-    files |= {folder / "reports" / ".gitkeep": b""}
+    wanted = {folder / path: data for path, data in files.items()} | {folder / "reports" / ".gitkeep": b""}
     generated = {folder / "schemas" / name: text.encode() for name, text in schemas().items()}
-    kept = [path for path in files if path.exists()]
-    written = {path: data for path, data in files.items() if path not in kept} | generated
+    kept = [path for path in wanted if path.exists()]
+    written = {path: data for path, data in wanted.items() if path not in kept} | generated
     for path, data in written.items():
         write_bytes(path, data)
     return list(written), kept
 
 
-def demo(ledger: str | Path | None = None, *, progress: bool = False) -> tuple[Scorecard, Path]:
-    """Run the bundled example into the ledger, add its invented minutes, and give its scorecard and report."""
+def demo(
+    ledger: str | Path | None = None, *, example: str = MEETING_OPS, progress: bool = False
+) -> tuple[Scorecard, Path]:
+    """Run a bundled example's stand-ins into the ledger, and give its scorecard and report.
+
+    The run of meeting-ops also gets invented review minutes.
+    """
     from scorecard.api.judging import report
     from scorecard.api.reviewing import import_reviews
     from scorecard.api.running import run
@@ -39,24 +100,27 @@ def demo(ledger: str | Path | None = None, *, progress: bool = False) -> tuple[S
     from scorecard.store.ledger import open_ledger
     from scorecard.store.opening import open_to_append
 
+    files, is_office = chosen(example, EXAMPLES, "example"), example == MEETING_OPS
     with open_ledger(ledger) as store:
         taken = {chain.name for chain in store.runs()}
+    stem = "demo" if is_office else f"demo-{example}"
     name = next(
-        name for number in range(1, len(taken) + 2) if (name := f"demo-{number}".removesuffix("-1")) not in taken
+        name for number in range(1, len(taken) + 2) if (name := f"{stem}-{number}".removesuffix("-1")) not in taken
     )
     run(
-        STARTER / "tasksets/meeting-ops",
-        agents=STARTER / "agents/stand-ins.yaml",
-        contract=STARTER / "contracts/limited-pilot.yaml",
+        STARTER / files.taskset,
+        agents=STARTER / ("agents/stand-ins.yaml" if is_office else files.agents),
+        contract=STARTER / files.contract,
         name=name,
         seed=1,
         jobs=8,
-        time_limit=DEMO_SECONDS,
+        time_limit=DEMO_SECONDS if is_office else None,
         ledger=ledger,
         progress=progress,
     )
-    with open_to_append(name, ledger) as stored:
-        stored.chain.append(event_entry("demo", DemoMark()))
-    import_reviews(name, STARTER / "agents/stand-ins/reviews.csv", ledger=ledger)
+    if is_office:
+        with open_to_append(name, ledger) as stored:
+            stored.chain.append(event_entry("demo", DemoMark()))
+        import_reviews(name, STARTER / "agents/stand-ins/reviews.csv", ledger=ledger)
     page = Path("reports", f"{name}.html")
     return report(name, outputs=[page], ledger=ledger), page

@@ -8,33 +8,38 @@ from typing import Annotated
 import typer
 
 from scorecard.cli.options import Json
-
-NEXT_STEPS = (
-    "scorecard calibrate tasksets/meeting-ops",
-    "scorecard run tasksets/meeting-ops --agents agents/example.yaml --contract contracts/limited-pilot.yaml",
-    "scorecard report -o reports/pilot.html",
-)
+from scorecard.core.errors import BadInput
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")] = Path(), as_json: Json = False
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")] = Path(),
+    world: Annotated[
+        str | None, typer.Option(metavar="KIND", help="A small world of your own to start from: python or tables.")
+    ] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A bundled taskset: meeting-ops (the default) or support-desk.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Write a starter workspace.
 
-    It has a taskset, a contract, state checks, an example agent and schemas for an editor.
+    It has a taskset, a contract, an example agent and schemas for an editor.
     A file of yours that is already there is kept.
 
-    Example: scorecard init my-gate
+    Example: scorecard init my-gate --world python
     """
-    from scorecard.api.starter import init
+    from scorecard.api.starter import EXAMPLES, MEETING_OPS, WORLDS, chosen, init
 
-    written, kept = init(folder)
+    if sum(choice is not None for choice in (world, example)) > 1:
+        raise BadInput("--world and --example each choose the whole workspace; give one of them")
+    files = chosen(example or MEETING_OPS, EXAMPLES, "example") if world is None else chosen(world, WORLDS, "world")
+    (written, kept), steps = init(folder, files), files.next_steps
     if as_json:
         print(json.dumps({"written": list(map(str, written)), "kept": list(map(str, kept))}))
         return
     print(
         f"Wrote {len(written)} files to {folder}/" + f", and kept {len(kept)} that were there" * bool(kept) + "\nNext:"
     )
-    for step in [f"cd {shlex.quote(str(folder))}"] * (folder != Path()) + list(NEXT_STEPS):
+    for step in [f"cd {shlex.quote(str(folder))}"] * (folder != Path()) + list(steps):
         print(f"  {step}")
     print("Then put your own agent in agents/ and your own tasks under tasksets/, and fit the contract to them.")

@@ -12,8 +12,11 @@ from scorecard.core.errors import BadInput
 from scorecard.core.files import read_text
 from scorecard.core.validation import Location, place_in_code
 
+LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000
+COUNTED_FROM = 20_000
+"""After so many values, a long file is counted to its end by the parser alone, which is many times as fast."""
 WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 GROUPED_NUMBER = re.compile(r"[0-9]((?:,[0-9]{3})+)(?![0-9])")
@@ -79,10 +82,11 @@ class _Builder:
 
     def __init__(self, path: Path, text: str) -> None:
         self.path, self.text, self.is_json = path, text, _is_json(text)
-        self.events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self.events: Iterator[Any] = yaml.parse(text, LOADER)
         self.lines: dict[Location, int] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
+        self.may_be_long = len(text) > MAX_VALUES and LOADER is not yaml.SafeLoader
 
     def document(self) -> Document:
         data = None
@@ -101,13 +105,13 @@ class _Builder:
 
     def value(self, event: Any, location: Location) -> Any:
         self.lines.setdefault(location, _line(event))
-        if len(location) > MAX_DEPTH or self.values > MAX_VALUES:
-            raise self.refusal(event, f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values; split the file")
+        self.hold_to_limits(event, location)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.refusal(event, f"no anchor &{event.anchor} stands above; quote text that starts with *")
             value, size = self.anchors[event.anchor]
             self.values += size
+            self.hold_to_limits(event, location)
             return value
         start, self.values = self.values, self.values + 1
         if isinstance(event, yaml.ScalarEvent):
@@ -119,6 +123,14 @@ class _Builder:
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - start
         return value
+
+    def hold_to_limits(self, event: Any, location: Location) -> None:
+        """In a long file, keys and closing brackets count as values."""
+        values = self.values
+        if self.may_be_long and values > COUNTED_FROM:
+            self.may_be_long, values = False, max(values, LOADER(self.text).raw_parse())
+        if len(location) > MAX_DEPTH or values > MAX_VALUES:
+            raise self.refusal(event, f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values; split the file")
 
     def plain(self, event: Any) -> Any:
         """Inside brackets, YAML would split 45,000 into two values without a word."""

@@ -15,6 +15,7 @@ from scorecard.core.strict import Strict
 
 IGNORED = (".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store")
 MAX_FILES = 10_000
+MAX_PATH_BYTES = 1000
 MAX_TEXT_BYTES = MIB
 MAX_FILE_BYTES = 16 * MIB
 MAX_FOLDER_BYTES = 64 * MIB
@@ -65,6 +66,8 @@ def read_file(path: Path) -> File:
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
         return File(link=_printable(str(path.readlink())))
+    if stat.S_ISDIR(status.st_mode):
+        return File(omitted=f"a folder whose files have paths of over {MAX_PATH_BYTES:,} bytes")
     if not stat.S_ISREG(status.st_mode):
         return File(omitted="a pipe, a socket or a device")
     if status.st_size > MAX_FILE_BYTES:
@@ -87,16 +90,34 @@ def read_folder(root: Path, ignore: Sequence[str]) -> dict[str, File]:
 
 
 def _paths(root: Path, ignore: Sequence[str]) -> Iterator[str]:
+    """A folder that lies too deep to be read stands for all the files in it."""
     waiting = [""]
     while waiting:
         with os.scandir(root / (above := waiting.pop())) as entries:
             for entry in entries:
                 if is_ignored(path := above + entry.name, ignore):
                     continue
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append(f"{path}/")
-                else:
+                if not entry.is_dir(follow_symlinks=False):
                     yield path
+                elif len(os.fsencode(path)) < MAX_PATH_BYTES:
+                    waiting.append(f"{path}/")
+                elif not _is_chain_of_folders(root / path):
+                    yield path
+
+
+def _is_chain_of_folders(folder: Path) -> bool:
+    """Whether it holds nothing but one folder in another. It goes by descriptors, since a path's length is bounded."""
+    flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+    at = os.open(folder, flags)
+    try:
+        while len(names := os.listdir(at)) == 1:  # noqa: PTH208
+            at, above = os.open(names[0], flags, dir_fd=at), at
+            os.close(above)
+    except OSError:
+        return False
+    finally:
+        os.close(at)
+    return not names
 
 
 def _printable(name: str) -> str:

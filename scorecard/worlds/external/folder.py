@@ -1,11 +1,11 @@
 """`folder`: a copy for each trial, which is the agent's working directory and yields the table `files`."""
 
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from scorecard.core.processes import remove_tree
 from scorecard.core.records import Change, Row
 from scorecard.spec.folder import File, Files, read_folder, stays_inside, write_folder
 from scorecard.worlds.base import WorldError
@@ -14,14 +14,11 @@ from scorecard.worlds.base import WorldError
 @contextmanager
 def new_folder(parent: Path | None) -> Iterator[Path]:
     """It is removed afterwards, however deep the agent has made it."""
-    temporary = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+    path = Path(tempfile.mkdtemp(dir=parent))
     try:
-        yield Path(temporary.name)
+        yield path
     finally:
-        try:
-            temporary.cleanup()
-        except RecursionError:
-            subprocess.run(["rm", "-rf", temporary.name], check=False)
+        remove_tree(path)
 
 
 def file_rows(files: Files) -> list[Row]:

@@ -1,12 +1,16 @@
 """`sql`: a database that SQLAlchemy can reach. All tables are read in one transaction, and nothing is written."""
 
 import math
+from collections.abc import Hashable
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import Connection, Engine, NullPool, create_engine, make_url, select, table, text
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -14,7 +18,12 @@ from scorecard.core.concurrency import in_thread
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Row, Snapshot
 from scorecard.core.variables import expand
+from scorecard.matching.paths import column_of
 from scorecard.worlds.external.system import MAX_ROWS, System
+
+PLAIN = frozenset({str, int, float, bool, type(None)})
+COMPARABLE = PLAIN | {Decimal, datetime, date, UUID, bytes}
+"""A row of such values can be recognised before it is converted."""
 
 OPENING = {
     "sqlite": ["begin"],
@@ -41,6 +50,11 @@ class SqlSystem(System):
             url = url.set(database=f"file:{path}", query={"mode": "ro", "uri": "true"})
         return create_engine(url, poolclass=NullPool, connect_args=options)
 
+    @cached_property
+    def last_read(self) -> dict[str, tuple[list[str], dict[Hashable, Row]]]:
+        """Each table's columns, and its rows by their cells. Snapshots share the rows that have not changed."""
+        return {}
+
     async def read(self) -> Snapshot:
         return await in_thread(self._read)
 
@@ -63,13 +77,18 @@ class SqlSystem(System):
         found = connection.execute(query if name in self.entry.tables else query.order_by(text("1")))
         columns = list(found.keys())
         for column in self._named_columns(name):
-            if column not in columns:
+            if column_of(column, columns) not in columns:
                 raise self.unreadable(f'{name} has no column "{column}"; {suggestion(column, columns)}')
-        rows = [{column: _number(value) for column, value in row.items()} for row in found.mappings()]
-        if len(rows) > MAX_ROWS:
+        if len(cells := list(map(tuple, found))) > MAX_ROWS:
             raise self.unreadable(f"{name} is past the limit of {MAX_ROWS:,} rows; name a view of those that matter")
-        plain: list[Row] = to_jsonable_python(rows, fallback=str, inf_nan_mode="strings", bytes_mode="hex")
-        return [{column: _finite(value) for column, value in row.items()} for row in plain]
+        earlier, known = self.last_read.get(name, ([], {}))
+        known, kept, rows = known if earlier == columns else {}, dict[Hashable, Row](), []
+        for values in cells:
+            mark = values if COMPARABLE.issuperset(map(type, values)) else to_json(_cell(values))
+            row = kept[mark] = known.get(mark) or dict(zip(columns, map(_cell, values), strict=True))
+            rows.append(row)
+        self.last_read[name] = columns, kept
+        return rows
 
     def _named_columns(self, name: str) -> set[str]:
         """A mistyped one would match no row, and so pass a check that wants none."""
@@ -77,15 +96,26 @@ class SqlSystem(System):
         return named.union(self.taskset.tables[name].key if name in self.entry.tables else ())
 
 
-def _number(value: Any) -> Any:
-    """A decimal stays a number wherever that loses no digit, so that a state check can compare it."""
+def _cell(value: Any) -> Any:
+    """A value as JSON holds it, with nothing lost.
+
+    A decimal stays a number wherever that loses no digit, so that a state check can compare it. An instant is given
+    in UTC, so that it does not depend on the server's time zone.
+    """
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if type(value) in PLAIN:
+        return value
+    if isinstance(value, dict):
+        return {str(key): _cell(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_cell(member) for member in value]
     if isinstance(value, Decimal) and value.is_finite():
         if value == value.to_integral_value() and abs(value) < 2**63:
             return int(value)
         if Decimal(repr(float(value))) == value:
             return float(value)
-    return value
-
-
-def _finite(value: Any) -> Any:
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, datetime) and value.tzinfo:
+        with suppress(OverflowError):
+            value = value.astimezone(UTC)
+    return to_jsonable_python(bytes(value) if isinstance(value, memoryview) else value, fallback=str, bytes_mode="hex")

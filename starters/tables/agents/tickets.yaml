@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=../schemas/agents.json
+example:
+  python: tickets_agent.py:answer

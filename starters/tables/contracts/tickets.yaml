@@ -1,0 +1,6 @@
+# yaml-language-server: $schema=../schemas/contract.json
+# These thresholds are examples, not recommendations. Agree on your own before the first run.
+name: tickets
+assigned: 2
+stop_if: [duplicates > 0]
+pilot_if: [completed >= 2]
