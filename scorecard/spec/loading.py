@@ -119,6 +119,7 @@ class _Loader:
         taskset = SealedTaskset(
             **{key: value for key, value in written if key not in ("defaults", "sources", "plugins", "tasks", "world")},
             world=self.world(written, tasks, files),
+            same_start=_same_starts(task for task, _ in tasks),
             sources=self.sources(written.sources),
             state_checks=self.state_checks(tasks),
             plugins=plugins,

@@ -176,7 +176,7 @@ class TablesPool(WorldPool):
 
     def _start(self, task_id: str) -> tuple[StartState, bytes]:
         """With a copy of its rows as JSON, which nothing can change."""
-        snapshot, declared = self.rows_of(task_id)
+        snapshot, declared = self.rows_of(self.taskset.same_start.get(task_id, task_id))
         stored = [document_row(source) for source in self.taskset.sources_of(self.tasks[task_id])]
         # Stored runs have fingerprints of this form. A table of the same name takes a key's place.
         return StartState(snapshot, digest({"documents": stored, "cache": []} | snapshot)[:16]), declared
