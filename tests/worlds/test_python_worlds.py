@@ -20,6 +20,7 @@ from own_worlds import DONE, REFUND, in_file, outcomes, play, refund_task, repli
 from workspace import SCORECARD
 
 import scorecard
+from scorecard.calibration.taskset import calibrate_taskset
 from scorecard.spec.loading import load_taskset
 from scorecard.worlds.python.schema import read_docstring
 
@@ -307,6 +308,20 @@ def test_a_reset_that_fails_loses_only_its_own_tasks(ws):
     assert "test_python_worlds.py:" in trials["U"].reason and "reset raised IndexError" in trials["U"].reason
 
 
+def test_a_plug_ins_world_takes_settings_and_is_not_needed_to_read_the_run(ws):
+    folder = in_file(
+        ws, dedent(SHOP) + "Shop.__init__ = lambda self, cap: None\nscorecard.register('world', 'till', Shop)"
+    )
+    written = {"name": "shop", "plugins": ["shop.py"], "world": {"till": {"cap": 50}}, "tasks": [refund_task()]}
+    ws.write("set/taskset.yaml", written)
+    assert outcomes(play(ws, folder, scripts(ws, a=[REFUND, DONE]))) == {"a": "completed"}
+    ws.write("set/taskset.yaml", written | {"world": {"till": None}})
+    with pytest.raises(scorecard.BadInput, match='"cap" is missing'):
+        load_taskset(folder)
+    (folder / "shop.py").unlink()
+    assert scorecard.audit("run", ledger=ws.path / "scorecard.db").ok
+
+
 def test_postponed_annotations_settings_and_a_worker_that_has_only_the_sealed_code(ws):
     ws.write("set/shop_rates.py", "FEE = 2")
     code = """
@@ -337,8 +352,6 @@ def test_postponed_annotations_settings_and_a_worker_that_has_only_the_sealed_co
     folder = in_file(ws, code, refund_task(reference=[call("pay", money={"cents": 37}), DONE]), settings={"bonus": 5})
     sent = pickle.dumps(load_taskset(folder))
     (folder / "shop.py").unlink()
-    from scorecard.calibration.taskset import calibrate_taskset
-
     assert calibrate_taskset(pickle.loads(sent), cache=False).ok
     sys.path.remove(str(folder))
 
