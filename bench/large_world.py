@@ -124,7 +124,7 @@ def measure() -> list[str]:
         raise RuntimeError(f"the large world did not work: calibration ok is {found.ok}, the verdict {card.verdict}")
     size = f"{sum(map(len, start.values())):,} nested rows ({len(json.dumps(start)) / 1e6:.1f} MB of JSON)"
     return [
-        f"large world: calibrating {TASKS} tasks on {size} took {calibrated - began:.1f} s, with {found.planted} plants",
+        f"large world: calibrating {TASKS} tasks on {size} took {calibrated - began:.1f} s ({found.planted} plants)",
         f"large world: a run of them took {ran - calibrated:.1f} s, and its ledger has {stored / 1e6:.1f} MB",
     ]
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from scorecard.agents.catalogue import AgentsFile
 from scorecard.checks.solution import StepsByTask
+from scorecard.core.descriptions import DescribedSchema
 from scorecard.gate.contract import Contract
 from scorecard.spec.task import Task
 from scorecard.spec.task_sheet import TaskSheet
@@ -19,7 +20,7 @@ def schemas() -> dict[str, str]:
     """By file name."""
     models: dict[str, type[BaseModel]] = {"contract": Contract, "agents": AgentsFile, "script": StepsByTask}
     tasks = _tasks_schema()
-    found = {name: model.model_json_schema() for name, model in models.items()}
+    found = {name: model.model_json_schema(schema_generator=DescribedSchema) for name, model in models.items()}
     found |= {"task": tasks, "taskset": _taskset_schema(tasks)}
     return {
         f"{name}.json": json.dumps(DIALECT | schema, indent=1, ensure_ascii=False) + "\n"
@@ -29,13 +30,13 @@ def schemas() -> dict[str, str]:
 
 def _tasks_schema() -> dict[str, Any]:
     """Any key of a task may come from `defaults`, so none is required here."""
-    schema = TypeAdapter(Task | TaskSheet | list[Task | TaskSheet]).json_schema()
+    schema = TypeAdapter(Task | TaskSheet | list[Task | TaskSheet]).json_schema(schema_generator=DescribedSchema)
     del schema["$defs"]["Task"]["required"]
     return schema
 
 
 def _taskset_schema(tasks: dict[str, Any]) -> dict[str, Any]:
-    schema = Taskset.model_json_schema()
+    schema = Taskset.model_json_schema(schema_generator=DescribedSchema)
     schema["$defs"] |= tasks["$defs"]
     schema["properties"]["tasks"] = {"anyOf": tasks["anyOf"]}
     schema["properties"]["defaults"] |= {"$ref": "#/$defs/Task"}

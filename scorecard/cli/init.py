@@ -19,6 +19,9 @@ def command(
     example: Annotated[
         str | None, typer.Option(metavar="NAME", help="A bundled taskset: meeting-ops (the default) or support-desk.")
     ] = None,
+    openapi: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A workspace for the REST API that this document describes.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a starter workspace.
@@ -30,10 +33,16 @@ def command(
     """
     from scorecard.api.starter import EXAMPLES, MEETING_OPS, WORLDS, chosen, init
 
-    if sum(choice is not None for choice in (world, example)) > 1:
-        raise BadInput("--world and --example each choose the whole workspace; give one of them")
-    files = chosen(example or MEETING_OPS, EXAMPLES, "example") if world is None else chosen(world, WORLDS, "world")
-    (written, kept), steps = init(folder, files), files.next_steps
+    if sum(choice is not None for choice in (world, example, openapi)) > 1:
+        raise BadInput("--world, --example and --openapi each choose the whole workspace; give one of them")
+    steps: tuple[str, ...]
+    if openapi is None:
+        files = chosen(example or MEETING_OPS, EXAMPLES, "example") if world is None else chosen(world, WORLDS, "world")
+        (written, kept), steps = init(folder, files), files.next_steps
+    else:
+        from scorecard.api.openapi_starter import NEXT_STEPS, init_from_openapi
+
+        (written, kept), steps = init_from_openapi(folder, openapi), NEXT_STEPS
     if as_json:
         print(json.dumps({"written": list(map(str, written)), "kept": list(map(str, kept))}))
         return

@@ -89,7 +89,7 @@ def test_a_fault_of_the_class_has_its_line_and_a_stored_run_needs_no_class(ws, c
 def test_a_hanging_tool_does_not_hold_up_an_interruption(ws):
     in_file(ws, SHOP, seconds=3600)
     ws.write("agents.yaml", scripts(ws, a=[call("get_order", order_id="hang")]))
-    ws.write("contract.yaml", {"pilot_if": ["completed >= 1"]})
+    ws.write("contract.yaml", {"pilot_if": ["completion_rate >= 100%"]})
     command = [SCORECARD, "run", "set", "--agents", "agents.yaml", "--contract", "contract.yaml"]
     with subprocess.Popen(
         command, cwd=ws.path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True

@@ -12,8 +12,6 @@ from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import StartState, WorldError
 from scorecard.worlds.external.folder import file_rows
 
-__all__ = ["Proofs", "declared_start", "fingerprint"]
-
 
 def declared_start(task: Task, taskset: SealedTaskset) -> Snapshot:
     snapshot = {table: list(task.start.get(table, ())) for table in taskset.tables}
