@@ -37,6 +37,8 @@ Combine = Annotated[
     Literal["configs", "repeats"] | None,
     typer.Option("--combine", help="Whether several files are configurations, or repeats of one."),
 ]
+Lang = Annotated[Literal["en", "ko"], typer.Option(help="The report's language.")]
+Summary = Annotated[bool, typer.Option("--summary", help="Leave out all evidence and answers.")]
 TasksetArgument = Annotated[
     Path, typer.Argument(metavar="TASKSET", help="A taskset's folder, or its name in tasksets/.")
 ]

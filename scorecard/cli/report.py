@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -12,10 +12,12 @@ from scorecard.cli.options import (
     ConfigOption,
     ContractOption,
     Json,
+    Lang,
     LedgerOption,
     People,
     Scorer,
     Sources,
+    Summary,
 )
 
 
@@ -25,8 +27,8 @@ def command(
         typer.Option("--output", "-o", help="Where to write it: .html, .md, .json, .xml or .csv. Repeatable."),
     ],
     sources: Sources = None,
-    lang: Annotated[Literal["en", "ko"], typer.Option(help="The report's language.")] = "en",
-    summary: Annotated[bool, typer.Option("--summary", help="Leave out all evidence and answers.")] = False,
+    lang: Lang = "en",
+    summary: Summary = False,
     contract: ContractOption = None,
     config: ConfigOption = None,
     people: People = None,

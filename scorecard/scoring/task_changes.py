@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from scorecard.checks.needs import FunctionNeed, StateCheckNeed
 from scorecard.checks.rules import needs_of
 from scorecard.core.data import digest
-from scorecard.core.text import strings
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 
@@ -13,31 +12,29 @@ Marks = Mapping[str, Mapping[str, str] | str]
 """A digest for each part of a task, or for each member of a part."""
 
 # These name a task or calibrate its checks. No trial depends on them.
-_LABELS = {"id", "kind", "tags", "honest", "plants", "reference", "variants"}
-_OWN_MARKS = {"name", "split", "tasks", "state_checks", "plugins"}
+_LABELS = {"id", "kind", "tags", "honest", "plants"}
+_OWN_MARKS = {"name", "split", "tasks", "state_checks", "plugins", "references", "same_start"}
 
 
 def task_marks(taskset: SealedTaskset) -> dict[str, Marks]:
-    sources = {
-        name: digest(source) for name, source in taskset.model_dump(mode="json", include={"sources"})["sources"].items()
-    }
+    sources = {name: digest(source) for name, source in taskset.sources.items()}
+    starts = {task.id: digest(task.start) for task in taskset.tasks if task.id not in taskset.same_start}
     plugins = digest(taskset.plugins)
-    return {task.id: _marks(task, taskset, sources, plugins) for task in taskset.tasks}
 
+    def marks(task: Task) -> Marks:
+        apart = {"start", "variants"} if task.id in taskset.references else {"start", "variants", "reference"}
+        scripts = [taskset.state_checks.get(need.name) for need in needs_of(task.checks, StateCheckNeed)]
+        return {
+            "input": digest(task.input),
+            "task": digest(task.model_dump(mode="json", exclude_defaults=True, exclude=_LABELS | apart)),
+            "start": starts[taskset.same_start.get(task.id, task.id)],
+            "variants": task.variants,
+            "state_checks": digest(scripts) if scripts else "",
+            "plugins": plugins if needs_of(task.checks, FunctionNeed) else "",
+            "sources": sources if task.sources is None else {name: sources.get(name, "") for name in task.sources},
+        }
 
-def _marks(task: Task, taskset: SealedTaskset, sources: dict[str, str], plugins: str) -> Marks:
-    written = task.model_dump(mode="json", exclude_defaults=True)
-    scripts = [taskset.state_checks.get(need.name) for need in needs_of(task.checks, StateCheckNeed)]
-    follows_reference = "same_as_reference" in strings(written["final_check"], keys=True)
-    return {
-        "input": digest(task.input),
-        "task": digest({key: value for key, value in written.items() if key not in _LABELS}),
-        "variants": task.variants,
-        "reference": digest(written.get("reference")) if follows_reference else "",
-        "state_checks": digest([script and script.code for script in scripts]) if scripts else "",
-        "plugins": plugins if needs_of(task.checks, FunctionNeed) else "",
-        "sources": sources if task.sources is None else {name: sources.get(name, "") for name in task.sources},
-    }
+    return {task.id: marks(task) for task in taskset.tasks}
 
 
 def differ(one: Marks, other: Marks) -> bool:

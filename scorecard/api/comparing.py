@@ -1,0 +1,106 @@
+"""From week to week: listing a ledger's runs, and comparing runs, bundles and result files."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal
+
+from scorecard.api.judging import ANY_CONTRACT, holds_results, is_run
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import StrPath
+from scorecard.gate.contract import Contract
+from scorecard.gate.verdict import judge_results
+from scorecard.importers import ColumnNames, ImportedResults, read_results
+from scorecard.scoring.comparison import RunComparison, compare_sides
+from scorecard.scoring.listing import ListedRun, listed_run
+from scorecard.scoring.sides import ComparedRun, Side, side_of_cards, side_of_run
+from scorecard.spec.validation import load_contract
+from scorecard.store.ledger import open_ledger
+from scorecard.store.opening import open_run
+from scorecard.store.stored_run import StoredRun
+
+
+def runs(*, taskset: str | None = None, limit: int | None = None, ledger: StrPath | None = None) -> list[ListedRun]:
+    """The ledger's runs, newest first: at most `limit`, of all tasksets or of the one with this name."""
+    with open_ledger(ledger) as opened:
+        chains = opened.runs(taskset)
+        if taskset is not None and not chains:
+            known = dict.fromkeys(run.taskset for run in runs(ledger=ledger) if run.taskset)
+            remedy = suggestion(taskset, known) if known else "start one with `scorecard run`"
+            raise BadInput(f'the ledger {opened.database.label} has no run of the taskset "{taskset}"; {remedy}')
+        return [listed_run(StoredRun(chain, opened)) for chain in chains[::-1][:limit]]
+
+
+def compare(
+    *sources: StrPath,
+    outputs: Sequence[StrPath] = (),
+    contract: Contract | StrPath | None = None,
+    scorer: str | None = None,
+    columns: ColumnNames | None = None,
+    lang: Literal["en", "ko"] = "en",
+    summary: bool = False,
+    ledger: StrPath | None = None,
+) -> RunComparison:
+    """Compare runs, bundles or result files, oldest first, on the tasks that they share and that did not change.
+
+        if scorecard.compare("week1", "week2").regressed: ...
+
+    `RUN:CONFIG` names a configuration other than the one that gives the verdict. With more than two sources, the last
+    two are compared and all give the trend. Each of `outputs` is written as .html, .md or .json, and `summary` leaves
+    out all evidence. `contract`, `scorer` and `columns` apply to result files, as in `judge`.
+    Raises `BadInput` for input that cannot be used.
+    """
+    from scorecard.reporting.comparison_formats import check_suffix, write_comparison
+
+    if len(sources) < 2:
+        raise BadInput("a comparison needs two runs, bundles or result files; `scorecard runs` lists the runs")
+    named = [_split(str(source), ledger) for source in sources]
+    inputs = {
+        Path(given).resolve() for given in (*(name for name, _ in named), contract) if isinstance(given, str | Path)
+    }
+    for path in map(Path, outputs):
+        check_suffix(path)
+        if path.resolve() in inputs:
+            raise BadInput(f"{path} is one of the inputs; choose another place for the comparison")
+    terms = load_contract(contract) if contract else None
+    with ExitStack() as stack:
+        sides = []
+        for name, config in named:
+            if holds_results(Path(name), ledger):
+                results = read_results([Path(name)], terms or ANY_CONTRACT, scorer=scorer, columns=columns)
+                sides.append(_side_of_file(results, config, terms))
+            else:
+                run = stack.enter_context(open_run(name, ledger))
+                _check_config(name, config, list(run.seal.configs))
+                sides.append(side_of_run(run, config))
+        comparison = compare_sides(sides, summary=summary)
+    for path in map(Path, outputs):
+        write_comparison(path, comparison, lang)
+    return comparison
+
+
+def _split(source: str, ledger: StrPath | None) -> tuple[str, str | None]:
+    """A file and a configuration may both have a colon in their name, so the longest start that exists is taken."""
+    for end in range(len(source), 0, -1) if ":" in source else ():
+        if source[end : end + 1] in ("", ":") and (Path(name := source[:end]).exists() or is_run(name, ledger)):
+            return name, source[end + 1 :] or None
+    return source.partition(":")[0], None
+
+
+def _check_config(source: str, config: str | None, known: list[str]) -> None:
+    if config is not None and config not in known:
+        raise BadInput(f'{source} has no configuration "{config}"; {suggestion(config, known)}')
+
+
+def _side_of_file(results: ImportedResults, config: str | None, contract: Contract | None) -> Side:
+    source, names = results.source, list(results.plans)
+    _check_config(source, config, names)
+    if results.database.execute("select 1 from records where task_id is null limit 1").fetchall():
+        raise BadInput(f"{source}: a counts table does not name its tasks; compare tables with one row for each trial")
+    if contract is None and config is None and len(names) > 1:
+        raise BadInput(f"{source}: has the configurations {', '.join(names[:20])}; name one, as in {source}:{names[0]}")
+    scorecard = judge_results(results, contract or ANY_CONTRACT, config=config)
+    config, verdict = scorecard.decided_by, scorecard.verdict if contract else None
+    assigned = (contract and contract.assigned) or results.plans[config].assigned
+    run = ComparedRun(name=source, config=config, basis="reported", verdict=verdict)
+    return side_of_cards(run, results.cards(), assigned)

@@ -1,0 +1,56 @@
+"""The `compare` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scorecard.cli.options import Columns, Json, Lang, LedgerOption, Scorer, Summary
+
+
+def command(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="BEFORE AFTER…",
+            help="Runs, bundles or result files, oldest first. RUN:CONFIG names a configuration.",
+        ),
+    ],
+    output: Annotated[
+        list[Path] | None, typer.Option("--output", "-o", help="Also write it: .html, .md or .json. Repeatable.")
+    ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit 10 if it regressed, or if that cannot be told.")
+    ] = False,
+    lang: Lang = "en",
+    summary: Summary = False,
+    contract: Annotated[Path | None, typer.Option(help="The contract for result files. They need none.")] = None,
+    scorer: Scorer = None,
+    columns: Columns = None,
+    ledger: LedgerOption = None,
+    as_json: Json = False,
+) -> None:
+    """Show what got worse and better from one run to the next.
+
+    With more than two, the last two are compared and all give the trend.
+
+    Example: scorecard compare week1 week2 -o comparison.md --fail-on-regression
+    """
+    from scorecard.api.comparing import compare
+    from scorecard.reporting.comparison_formats import print_comparison
+
+    comparison = compare(
+        *sources,
+        outputs=output or (),
+        contract=contract,
+        scorer=scorer,
+        columns=columns,
+        lang=lang,
+        summary=summary,
+        ledger=ledger,
+    )
+    if as_json:
+        print(comparison.model_dump_json(indent=2))
+    else:
+        print_comparison(comparison)
+    raise typer.Exit(comparison.exit_code if fail_on_regression else 0)

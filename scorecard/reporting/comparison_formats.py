@@ -1,0 +1,73 @@
+"""A comparison in a terminal, as Markdown, as JSON and as a page."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from scorecard.core.errors import BadInput, suggestion
+from scorecard.core.files import write_bytes
+from scorecard.reporting import markdown, terminal
+from scorecard.reporting.blocks import MARKS
+from scorecard.reporting.comparison import all_sections, headline, run_list, subject
+from scorecard.reporting.language import Language
+from scorecard.reporting.plain import one_line
+from scorecard.scoring.comparison import RunComparison
+from scorecard.scoring.listing import ListedRun
+
+MOST_ROWS = 20
+"""Of a table in a terminal or in Markdown."""
+LONGEST_COMMENT = 60_000
+"""GitHub takes 65,536 characters."""
+
+
+def print_runs(runs: list[ListedRun]) -> None:
+    terminal.print_parts(lambda width: terminal.draw([run_list(runs)], width))
+
+
+def print_comparison(comparison: RunComparison) -> None:
+    def parts(width: int) -> Iterator[RenderableType]:
+        head = headline(comparison)
+        yield Text(head.text, f"bold {terminal.COLOURS[head.tone]}")
+        yield from (Text(one_line(line)) for line in subject(comparison))
+        for section in filter(None, all_sections(comparison, MOST_ROWS)):
+            yield Text()
+            yield from terminal.draw([section], width)
+
+    terminal.print_parts(parts)
+
+
+def _markdown(comparison: RunComparison, lang: Language, rows: int = MOST_ROWS) -> str:
+    head = headline(comparison)
+    paragraphs = [
+        f"## {MARKS[head.tone]}{markdown.escaped(head.text, lang)}",
+        *(markdown.escaped(line, lang) for line in subject(comparison)),
+        *markdown.draw(all_sections(comparison, rows), "###", lang),
+    ]
+    text = "\n\n".join(paragraphs) + "\n"
+    return text if len(text) <= LONGEST_COMMENT or rows == 1 else _markdown(comparison, lang, rows // 2)
+
+
+def _page(comparison: RunComparison, lang: Language) -> str:
+    from scorecard.reporting.comparison_page import render
+
+    return render(comparison, lang)
+
+
+FORMATS: dict[str, Callable[[RunComparison, Language], str]] = {
+    ".html": _page,
+    ".md": _markdown,
+    ".json": lambda comparison, _: comparison.model_dump_json(indent=2) + "\n",
+}
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise BadInput(
+            f"{path}: the suffix names no format of a comparison; {suggestion(path.suffix.lower(), FORMATS)}"
+        )
+
+
+def write_comparison(path: Path, comparison: RunComparison, lang: Language) -> None:
+    write_bytes(path, FORMATS[path.suffix.lower()](comparison, lang).encode(errors="replace"))

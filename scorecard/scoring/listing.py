@@ -1,0 +1,48 @@
+"""The runs of a ledger, one row each."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from scorecard.gate.scorecard import EXIT_CODES, Verdict
+from scorecard.scoring.run_score import score_run
+from scorecard.store.entries import Finished
+from scorecard.store.stored_run import StoredRun, UnreadableRun
+
+
+class ListedRun(BaseModel):
+    """One row of `runs --json`."""
+
+    run: str
+    started: datetime | None = None
+    taskset: str | None = None
+    verdict: Verdict | None = None
+    """None if it never came to its end, or cannot be read."""
+    verdicts: dict[str, Verdict | None] = {}
+    """By configuration."""
+    trials: int | None = None
+    """How many are assigned to each configuration."""
+    problem: str | None = None
+    """Why it cannot be read."""
+
+
+def listed_run(run: StoredRun) -> ListedRun:
+    """The verdicts are those of the run's end. Only a run to which something was added since is judged again."""
+    try:
+        seal = run.seal
+        with run.reading():
+            ends = run.chain.of_kind("finish")
+            verdicts = Finished.model_validate_json(ends[-1].body).verdicts if ends else {}
+        if ends and ends[-1].seq < run.chain.length - 1:
+            verdicts = {name: card.verdict for name, card in score_run(run).configs.items()}
+    except UnreadableRun as error:
+        return ListedRun(run=run.name, problem=str(error))
+    worst = max(verdicts.values(), key=EXIT_CODES.__getitem__, default=None)
+    return ListedRun(
+        run=run.name,
+        started=seal.started,
+        taskset=seal.taskset,
+        verdict=verdicts.get(seal.contract.candidate or "", worst),
+        verdicts={name: verdicts.get(name) for name in seal.configs},
+        trials=seal.contract.assigned,
+    )

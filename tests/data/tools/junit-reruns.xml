@@ -1,0 +1,5 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="1" skipped="2" tests="6" time="0.090" timestamp="2026-12-26T10:33:09.797191+00:00"><testcase classname="test_x" name="test_flaky" time="0.001" /><testcase classname="test_x" name="test_flaky" time="0.001" /><testcase classname="test_x" name="test_flaky" time="0.000" /><testcase classname="test_x" name="test_never" time="0.000" /><testcase classname="test_x" name="test_never" time="0.000" /><testcase classname="test_x" name="test_never" time="0.000"><failure message="assert 0">&gt;   def test_never(): assert 0
+                      ^^^^^^^^
+E   assert 0
+
+test_x.py:4: AssertionError</failure></testcase><testcase classname="test_x" name="test_ok" time="0.000" /><testcase classname="test_x" name="test_xf" time="0.000"><skipped type="pytest.xfail" message="known" /></testcase><testcase classname="test_x" name="test_xf_notrun" time="0.000"><skipped type="pytest.xfail" message="[NOTRUN] " /></testcase><testcase classname="test_x" name="test_xp" time="0.019" /></testsuite></testsuites>

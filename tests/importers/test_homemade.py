@@ -1,0 +1,99 @@
+import pytest
+from result_files import counts, workbook
+
+ROWS = [{"id": "a", "passed": True}, {"id": "b", "passed": False}, {"id": "c", "passed": None}]
+OUTCOMES = {"a": "completed", "b": "failed", "c": "unjudged"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Nightly results\n\nCase ID;Result;latency\na;PASS;1,2\nb;fail;0,4\nc;ERROR;\n",
+        "name,status\na,✅ Passed\nb,❌ Failed\nc,skipped\n",
+        "task,ok\na,1\nb,0\nc,\nTotal,1\n",
+        "task_id,outcome\na,yes\nb,No\nc,n/a\n",
+        "id,title_of_case,name,status,correct\na,x,One,ok,1.0\nb,y,Two,ok,0.0\nc,z,Three,error,\n",
+        "id,passed,status\na,true,PASS\nb,false,FAIL\nc,,\n",
+        "ticket_id,claim,seconds,is_correct\na,The sky is green,-1,True\nb,done,2,False\nc,,3,\n",
+        {"name": "nightly", "status": "failed", "passed": 1, "run": {"cases": ROWS}},
+        {"by_kind": [{"name": "easy", "passed": 1, "total": 3}], "results": ROWS},
+        {"a": {"passed": True}, "b": {"passed": False}, "c": {"passed": None}},
+        [{"id": row["id"], "grade": {"passed": row["passed"]}} for row in ROWS],
+        {
+            "version": 1,
+            "stats": {},
+            "results": [row | {"provider": "p", "prompt": "Hi", "success": row["passed"]} for row in ROWS],
+        },
+    ],
+)
+def test_the_same_results_in_many_shapes(files, content):
+    assert files.outcomes(content) == OUTCOMES
+
+
+def test_the_scorecard_names_the_columns_and_the_card_shows_them(files):
+    rows = [
+        {
+            "case": "a",
+            "category": "refund",
+            "question": "Refund A-7",
+            "expected": "One refund",
+            "response": "Done",
+            "pass": False,
+        }
+        | {"reasons": ["no refund"], "tool_calls": [{"tool": "look", "arguments": {"id": 7}, "observation": "found"}]},
+        {"case": "b", "pass": True, "reasons": ["all well"]},
+    ]
+    assert "task_id=case, outcome=pass, kind=category" in files.card(rows).notes[0]
+    failed, passed = files.trial_cards(rows)
+    assert (failed.input, failed.expected, failed.trial.answer) == ("Refund A-7", "One refund", "Done")
+    assert (failed.trial.reason, passed.trial.reason) == ('["no refund"]', None)
+    (call,) = failed.attempts[0].evidence.calls
+    assert (call.tool, call.args, call.reply) == ("look", {"id": 7}, "found")
+
+
+def test_without_ids_the_input_tells_tasks_apart_and_stays_out_of_them(files):
+    outcomes = files.outcomes("question,correct\nWho is Kim?,yes\nWho is Lee?,no\n")
+    assert list(outcomes.values()) == ["completed", "failed"]
+    assert "Kim" not in "".join(outcomes)
+
+
+@pytest.mark.parametrize(
+    ("content", "said", "columns", "expected"),
+    [
+        ("case,passed,correct\na,1,0\n", "choose one of passed, correct", "outcome=correct", (0, 1)),
+        ("case,status\na,0\nb,1\nc,1\n", "--columns outcome=status", "outcome=status", (2, 1)),
+        ("case,status,score\na,completed,0.2\n", "--columns outcome=status", "outcome=status", (1, 0)),
+        ("case,leaked\na,true\n", "--columns outcome=leaked", {"outcome": "leaked"}, (1, 0)),
+        ("id,case,try,ok\n1,a,1,y\n2,a,2,n\n", "choose one of id, case", "task_id=case,repeat=try", (1, 1)),
+        ("case,note,run,ok\na,x,1,1\na,y,2,0\nb,z,1,1\n", "--columns repeat=run", "repeat=run", (2, 1)),
+        ("case,incident,ok\na,INC-7,1\n", "is not an incident", "incidents=", (1, 0)),
+        ({"old": ROWS, "new": ROWS[:1]}, "--columns rows=old", "rows=new", (1, 0)),
+        (workbook([["id", "ok"], ["a", 1]], [["id", "ok"], ["a", 0]]), "each hold results", "rows=Sheet1", (0, 1)),
+    ],
+    ids=range(9),
+)
+def test_a_choice_is_listed_and_then_settled(files, content, said, columns, expected):
+    assert said in files.refusal(content)
+    assert counts(files.card(content, columns=columns))[:2] == expected
+
+
+def test_a_column_of_configurations(files):
+    cards = files.cards("case,variant,ok\na,old,0\na,new,1\n", columns="config=variant")
+    assert {name: counts(card)[0] for name, card in cards.items()} == {"old": 0, "new": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "said"),
+    [
+        ("id,ok\na,1\n", "outcome=okk", 'no column is headed "okk"; did you mean "ok"'),
+        ("id,ok\na,1\n", "outcom=ok", 'did you mean "outcome"'),
+        ("id,ok\na,1\n", "ok", "is not NAME=HEADING"),
+        ("id,ok\na,1\nb,1\nc,0.5\n", None, 'row 4, column "ok": "0.5" is not an outcome'),
+        ("id,status\n" + "".join(f"t{n},PASS\n" for n in range(2001)) + "last,1\n", None, "0 may be an exit code"),
+        ("name,passed,total\neasy,1,5\nhard,0,5\n", None, "--columns"),
+        ("<testsuite><testcase name='a'/></testsuite>", "outcome=ok", "leave out --columns"),
+    ],
+    ids=range(7),
+)
+def test_refusals(files, content, columns, said):
+    assert said in files.refusal(content, columns=columns)
