@@ -5,13 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from scorecard.agents.brief import brief
-from scorecard.agents.tools import Brief
+from scorecard.agents.tools import DROPPED, Brief
 from scorecard.checks.rules import TaskRules
 from scorecard.core.concurrency import TrialClock
+from scorecard.core.data import read_arguments
 from scorecard.core.records import Message, Reply
+from scorecard.core.sentences import Sentence
 from scorecard.gateway.gateway import Gateway
+
+if TYPE_CHECKING:
+    from scorecard.agents.network import Network
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,10 @@ class AgentEnvironment:
     sandbox: bool = True
     in_lanes: bool = False
     """Each trial's lane may give further variables."""
+    instructions: bool = True
+    """Whether the agent is given our rules."""
+    fork: bool = True
+    network: "Network | None" = None
 
     @property
     def variables(self) -> dict[str, str]:
@@ -54,13 +64,16 @@ class TrialContext:
     def clock(self) -> TrialClock:
         return self.gateway.clock
 
-    def brief(self, url: str | None) -> Brief:
-        return brief(
-            self.gateway.task, self.rules, self.gateway.world.tools.values(), self.clock.seconds, url, self.messages
-        )
+    def brief(self, url: str | None, instructed: bool) -> Brief:
+        return brief(self.gateway, self.rules, url, self.messages, instructed)
+
+    async def call(self, name: str, arguments: str) -> tuple[int, Any]:
+        """The status and the reply that the gateway would give over HTTP."""
+        call = await self.gateway.call(name, read_arguments(arguments.encode(errors="replace")))
+        return DROPPED if call.fault == "dropped_connection" else call.status, call.reply
 
     def timed_out(self, so_far: Reply | None = None) -> Reply:
-        reason = f"passed the limit of {self.clock.seconds:g} s"
+        reason = Sentence("passed the limit of {seconds} s", seconds=f"{self.clock.seconds:g}")
         return replace(so_far or Reply("timed_out"), end_type="timed_out", reason=reason)
 
 

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSettings
 from scorecard.agents.in_process import InProcessAgent, import_root, name_of
+from scorecard.agents.network import Network
 from scorecard.agents.worker import AgentFunction
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput, suggestion
@@ -50,6 +51,12 @@ class AgentEntry(Extensible):
     writable: Names = []
     """Further folders that it may write to inside the sandbox."""
     sandbox: bool = True
+    network: Network | None = None
+    """Closes the sandbox's network to all but the gateway and these addresses."""
+    instructions: bool = True
+    """False gives it no words of ours, so that a production prompt is tested unaltered."""
+    fork: bool = True
+    """False imports a `python` agent anew for each trial."""
 
     @classmethod
     def settings_of(cls, name: str) -> Any | None:
@@ -98,8 +105,8 @@ class Configuration:
         return files | dict(self.agent.digests)
 
 
-def load_agents(agents: Agents, loaded: LoadedTaskset) -> dict[str, Configuration]:
-    """Relative paths count from the agents file, or else from the working directory."""
+def load_agents(agents: Agents, loaded: LoadedTaskset, only: str | None = None) -> dict[str, Configuration]:
+    """All, or `only` one. Relative paths count from the agents file, or else from the working directory."""
     functions: dict[str, AgentFunction] = {}
     if isinstance(agents, Mapping):
         document, functions = _from_objects(agents)
@@ -110,11 +117,17 @@ def load_agents(agents: Agents, loaded: LoadedTaskset) -> dict[str, Configuratio
             raise BadInput(f'{document.place((key,))}: put "{key}" under a configuration\'s name, as in {EXAMPLE}')
     with using(loaded.registry()):
         entries = validate(AgentsFile, document.data, document.place).root
+    if only is not None:
+        if only not in entries:
+            raise BadInput(f'--config "{only}" is not in {document.path}; {suggestion(only, entries)}')
+        entries = {only: entries[only]}
     configurations, problems = {}, []
     for name, entry in entries.items():
         try:
             agent_env = _environment(entry, document.path.absolute().parent, loaded.taskset)
             configurations[name] = _prepare(entry, agent_env, functions.get(name))
+            if entry.network:
+                entry.network.check(configurations[name].agent.sandboxed)
         except BadInput as error:
             problems += [f"{document.place((name,))}: {name}: {problem}" for problem in error.problems]
     if problems:
@@ -145,7 +158,7 @@ def _prepare(entry: AgentEntry, agent_env: AgentEnvironment, function: AgentFunc
     if function is None:
         return Configuration(entry, agent_env, entry.kind.prepare(agent_env))
     if (root := import_root(function)) is None:
-        return Configuration(entry, agent_env, InProcessAgent(function))
+        return Configuration(entry, agent_env, InProcessAgent(function, entry.instructions))
     search = {"PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path)}  # noqa: PTH100
     return _prepare(entry, replace(agent_env, folder=root, env={**search, **agent_env.env}), None)
 
@@ -158,4 +171,6 @@ def _environment(entry: AgentEntry, folder: Path, taskset: SealedTaskset) -> Age
     if missing := [path for path in writable if not path.exists()]:
         raise BadInput(*(f"the writable folder {path} does not exist; make it first" for path in missing))
     env = {name: expand(value) for name, value in entry.env.items()}
-    return AgentEnvironment(folder, env, writable, entry.sandbox, taskset.world.has_lanes)
+    return AgentEnvironment(
+        folder, env, writable, entry.sandbox, taskset.world.has_lanes, entry.instructions, entry.fork, entry.network
+    )

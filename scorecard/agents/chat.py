@@ -11,13 +11,16 @@ import anyio
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
 from scorecard.agents.tools import Brief
 from scorecard.core.records import Reply, Tool
-from scorecard.llm.client import ContextFull, ModelClient, ModelEndpoint
+from scorecard.core.sentences import Sentence
+from scorecard.llm.client import ModelClient, ModelEndpoint
 from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, warm_up
-from scorecard.llm.provider import Json, ModelResponse, ToolRequest
+from scorecard.llm.provider import ChatHistory, Json, ModelFailure, ModelResponse, ToolRequest
+from scorecard.llm.rejections import RequestRejected
 from scorecard.llm.settings import ModelSettings
-from scorecard.matching.answers import also_said, read_answer
+from scorecard.matching.answers import also_said, cut_off, read_answer
 
 MAX_NAME = 64
+NOT_MADE = '{"error": "the call was not made"}'
 
 
 class Chat(ModelSettings, AgentSettings):
@@ -27,7 +30,7 @@ class Chat(ModelSettings, AgentSettings):
     """False gives the one-call baseline."""
 
     def prepare(self, agent_env: AgentEnvironment) -> Agent:
-        return ChatAgent(self, ModelEndpoint(self, agent_env.variables))
+        return ChatAgent(self, ModelEndpoint(self, agent_env.variables), agent_env.instructions)
 
 
 class ChatAgent(Agent):
@@ -35,47 +38,58 @@ class ChatAgent(Agent):
 
     sandboxed = None
 
-    def __init__(self, chat: Chat, endpoint: ModelEndpoint) -> None:
-        self.chat, self.endpoint, self.keys = chat, endpoint, endpoint.keys
+    def __init__(self, chat: Chat, endpoint: ModelEndpoint, instructed: bool) -> None:
+        self.chat, self.endpoint, self.instructed, self.keys = chat, endpoint, instructed, endpoint.keys
         warm_up()
 
     def start(self, trial: TrialContext) -> AgentSession:
-        return ChatSession(trial, self.chat, self.endpoint)
+        return ChatSession(trial, self.chat, self.endpoint, self.instructed)
 
 
 class ChatSession(AgentSession):
     """One attempt's exchange with the model."""
 
-    def __init__(self, trial: TrialContext, chat: Chat, endpoint: ModelEndpoint) -> None:
+    def __init__(self, trial: TrialContext, chat: Chat, endpoint: ModelEndpoint, instructed: bool) -> None:
         super().__init__(trial)
         self.tools: dict[str, Tool] = {}
         for tool in trial.gateway.world.tools.values() if chat.tools else ():
             # MCP allows names that the providers do not.
             name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:MAX_NAME]
             self.tools[f"{name[:-5]}_{len(self.tools)}" if name in self.tools else name] = tool
-        brief = trial.brief(None)
-        system = _system_prompt(chat, brief)
-        self.history = endpoint.api(system, brief["input"], self.tools)
+        self.chat, self.endpoint, self.instructed = chat, endpoint, instructed
+        self.history: ChatHistory | None = None
         retrier = Retrier(lambda: trial.clock.seconds_left, lambda why: self._note("provider", error=why))
         self.client = ModelClient(endpoint, retrier)
-        self.transcript: list[Json] = [{"role": "system", "text": system}, {"role": "user", "text": brief["input"]}]
+        self.transcript: list[Json] = []
+        self.remarks: list[str] = []
+        """What the model said on the way to an answer."""
 
     async def respond(self) -> Reply:
+        message = self.trial.messages[-1].content
+        if self.history is None:
+            system = _system_prompt(self.chat, self.trial.brief(None, self.instructed), self.instructed)
+            self.history = self.endpoint.api(system, message, self.tools)
+            self.transcript += [{"role": "system", "text": system}] if system else []
+        else:
+            self.history.add_user(message)
+        self.transcript.append({"role": "user", "text": message})
         try:
-            while (response := await self._ask()).calls and self.tools and not response.refused:
-                self.history.add_results([await self._call(request) for request in response.calls])
-        except ContextFull as error:
-            return Reply("crashed", reason=f"the conversation outgrew the model's context: {error}")
+            response = await self._work(self.history)
+        except ModelFailure as error:
+            return Reply("crashed", reason=error.args[0])
+        except RequestRejected as error:
+            return Reply("error", reason=error.why)
         except (Unavailable, ReplyTooLarge) as error:
-            return Reply("error", reason=f"its provider was unavailable: {error}")
+            return Reply("error", reason=Sentence("its provider was unavailable: {why}", why=error.why))
         reply = read_answer(response.text)
-        return replace(reply, claim="refused", provider_refusal=True) if response.refused else reply
+        if response.refused:
+            return replace(reply, claim="refused", provider_refusal=True)
+        return cut_off(reply, str(response.stop_reason)) if response.cut_off else reply
 
     def unfinished(self) -> Reply:
         if failure := self.client.retrier.failure:
-            return Reply(
-                "error", reason=f"its provider was unavailable: {failure}, and the trial ended while trying again"
-            )
+            why = Sentence("{why}, and the trial ended while trying again", why=failure.why)
+            return Reply("error", reason=Sentence("its provider was unavailable: {why}", why=why))
         return self.trial.timed_out()
 
     async def close(self, reply: Reply) -> Reply:
@@ -83,7 +97,7 @@ class ChatSession(AgentSession):
         await self.client.aclose()
         responses, (tokens, cost, estimated) = self.client.responses, self.client.usage()
         return replace(
-            also_said(reply, [response.text for response in responses if response.calls]),
+            also_said(reply, self.remarks),
             tokens=tokens,
             cost=cost,
             cost_estimated=cost is not None and (estimated or reply.end_type != "finished"),
@@ -91,8 +105,18 @@ class ChatSession(AgentSession):
             transcript=self.transcript,
         )
 
-    async def _ask(self) -> ModelResponse:
-        response = await self.client.ask(self.history)
+    async def _work(self, history: ChatHistory) -> ModelResponse:
+        while (response := await self._ask(history)).calls and self.tools and not response.refused:
+            self.remarks.append(response.text)
+            history.add_results([await self._call(request) for request in response.calls])
+        if response.calls:
+            # A history with a call that has no result would be turned away in the next turn.
+            history.add_results([(request, NOT_MADE, True) for request in response.calls])
+        return response
+
+    async def _ask(self, history: ChatHistory) -> ModelResponse:
+        response = await self.client.ask(history, [(name, tool.name) for name, tool in self.tools.items()])
+        self.remarks.append(response.remarks)
         self._note(
             "assistant",
             text=response.text,
@@ -114,7 +138,9 @@ class ChatSession(AgentSession):
         self.transcript.append({"role": role, **details, "seconds": round(time.monotonic() - self.client.last_sent, 3)})
 
 
-def _system_prompt(chat: Chat, brief: Brief) -> str:
+def _system_prompt(chat: Chat, brief: Brief, instructed: bool) -> str:
+    if not instructed:
+        return "\n".join(filter(None, (chat.system, brief["instructions"])))
     allowed = json.dumps(brief["allowed_actions"], ensure_ascii=False)
     lines = (
         chat.system,

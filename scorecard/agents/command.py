@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +10,22 @@ from pathlib import Path
 from pydantic import Field, RootModel
 
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
-from scorecard.agents.sandbox import bubblewrap, sandboxed
-from scorecard.agents.worker import PROVIDER_UNAVAILABLE
-from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult, ProgramRun
+from scorecard.agents.launch import (
+    Launch,
+    address_variables,
+    folder_variables,
+    make_folders,
+    new_folder,
+    remove_folder,
+    reply_of,
+    world_variables,
+)
+from scorecard.agents.sandbox import bubblewrap
+from scorecard.core.processes import ProcessResult
 from scorecard.core.records import Reply
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Text
-from scorecard.matching.answers import read_answer
 from scorecard.spec.world_files import is_program
-
-KEPT_OF_STDERR = 8000
 
 
 class Command(RootModel[list[Text]], AgentSettings):
@@ -44,7 +50,7 @@ def _from_folder(word: str, folder: Path) -> str:
 
 
 class CommandAgent(Agent):
-    """A program that is started for each trial, in the sandbox if there is one."""
+    """A program that is started for each turn, in the sandbox if there is one."""
 
     def __init__(self, argv: Sequence[str], agent_env: AgentEnvironment) -> None:
         self.argv, self.agent_env = argv, agent_env
@@ -53,60 +59,29 @@ class CommandAgent(Agent):
     def start(self, trial: TrialContext) -> AgentSession:
         return CommandSession(trial, self)
 
-    def read(self, result: ProcessResult, trial: TrialContext) -> Reply:
-        return reply_of(result, trial, "the command")
-
 
 class CommandSession(AgentSession):
-    """The program's process, and the folders that it gets."""
+    """The program's process, and the folders that it keeps from turn to turn."""
 
     def __init__(self, trial: TrialContext, agent: CommandAgent) -> None:
         super().__init__(trial)
-        self.agent = agent
-        self.folder = tempfile.TemporaryDirectory(dir=trial.scratch, ignore_cleanup_errors=True)
-        for name in ("work", "tmp", "cache"):
-            Path(self.folder.name, name).mkdir()
-        self.url, self.program = trial.address(), ProgramRun(())
+        self.agent, self.url = agent, trial.address()
+        self.launch = Launch(trial, agent.agent_env, bool(agent.sandboxed), make_folders(new_folder(trial)))
 
     async def respond(self) -> Reply:
-        self.program = self._program(self.url, Path(self.folder.name))
-        return self._reply(await self.program.run())
+        trial, agent_env = self.trial, self.agent.agent_env
+        brief = trial.brief(self.url, agent_env.instructions)
+        argv = [brief["input"] if word == "{input}" else word for word in self.agent.argv]
+        variables = world_variables(trial, agent_env) | address_variables(self.url)
+        variables |= folder_variables(self.launch.folder, trial.gateway.world.workdir)
+        return self._reply(await self.launch.run(argv, json.dumps(brief).encode() + b"\n", variables))
 
     def unfinished(self) -> Reply:
-        return self.trial.timed_out(self._reply(self.program.result))
+        return self.trial.timed_out(self._reply(self.launch.so_far))
 
     async def close(self, reply: Reply) -> Reply:
-        self.folder.cleanup()
+        await remove_folder(self.launch.folder)
         return reply
-
-    def _program(self, url: str, scratch: Path) -> ProgramRun:
-        trial, agent_env, world = self.trial, self.agent.agent_env, self.trial.gateway.world
-        brief, workdir = trial.brief(url), world.workdir or scratch / "work"
-        argv = [brief["input"] if word == "{input}" else word for word in self.agent.argv]
-        env = {name: value for name, value in os.environ.items() if name not in trial.withheld}
-        env |= {**world.env, **agent_env.env, "SCORECARD_URL": url, "SCORECARD_MCP_URL": str(brief["mcp_url"])}
-        env |= {"PWD": str(workdir), "TMPDIR": str(scratch / "tmp"), "XDG_CACHE_HOME": str(scratch / "cache")}
-        if self.agent.sandboxed:
-            argv = sandboxed(argv, trial.hidden, [*agent_env.writable, workdir], scratch)
-        return ProgramRun(argv, json.dumps(brief).encode() + b"\n", workdir, env)
 
     def _reply(self, result: ProcessResult) -> Reply:
-        if self.agent.sandboxed and result.exit_code == 1 and result.stderr.startswith("bwrap: "):
-            result = replace(result, how="not_started")
-        return replace(self.agent.read(result, self.trial), sandboxed=bool(self.agent.sandboxed))
-
-
-def reply_of(result: ProcessResult, trial: TrialContext, subject: str) -> Reply:
-    """What a program's ending and output mean for its trial."""
-    reply = replace(read_answer(result.stdout), stderr=result.stderr[-KEPT_OF_STDERR:])
-    if result.ok:
-        return reply
-    if result.how in ("timed_out", "stopped"):
-        return trial.timed_out(reply)
-    if result.how == "flooded":
-        return replace(reply, end_type="crashed", reason=f"printed more than the limit of {OUTPUT_LIMIT:,} bytes")
-    if result.how == "not_started":
-        return replace(reply, end_type="error", reason=f"{subject} {result.describe()}")
-    if result.exit_code == PROVIDER_UNAVAILABLE:
-        return replace(reply, end_type="error", reason=f"its provider was unavailable: it {result.describe()}")
-    return replace(reply, end_type="crashed", reason=f"{subject} {result.describe()}")
+        return replace(reply_of(result, self.trial, Sentence("the command")), sandboxed=self.launch.is_sandboxed)

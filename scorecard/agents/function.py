@@ -1,24 +1,43 @@
-"""`python`: a function of the brief and the tools, in a worker process that is run as a command is."""
+"""`python`: a function of the brief and the tools, imported once and forked for each trial."""
 
+import asyncio
+import logging
 import os
 import re
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from pydantic import RootModel, field_validator
 
-from scorecard.agents import worker
-from scorecard.agents.base import Agent, AgentEnvironment, AgentSettings, TrialContext
-from scorecard.agents.command import CommandAgent, reply_of
+from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
+from scorecard.agents.forking import ForkedWorker, ForkServerProcess
+from scorecard.agents.launch import (
+    Launch,
+    address_variables,
+    folder_variables,
+    make_folders,
+    new_folder,
+    remove_folder,
+    reply_of,
+    world_variables,
+)
+from scorecard.agents.sandbox import bubblewrap
+from scorecard.agents.worker import NOT_IMPORTED, SERVERS_FOLDER
 from scorecard.core.errors import BadInput
-from scorecard.core.processes import ProcessResult
+from scorecard.core.processes import OUTPUT_LIMIT, ProcessResult
 from scorecard.core.records import Reply
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name
 
+LEAST_IMPORT_SECONDS = 60
 TARGET = re.compile(r"(?:[\w-]+(?:\.\w+)*|.+\.py):\w+(?:\.\w+)*")
+
+log = logging.getLogger(__name__)
 
 
 class Function(RootModel[Name], AgentSettings):
@@ -40,7 +59,7 @@ class Function(RootModel[Name], AgentSettings):
         files = _files_of(module, search)
         if not files and not find_spec(module.partition(".")[0]):
             raise BadInput(f"no module {module} in {folder}, or installed beside scorecard; correct its name")
-        agent = FunctionAgent([sys.executable, "-P", "-m", worker.__name__, str(folder), module, name], agent_env)
+        agent = FunctionAgent({"folder": str(folder), "module": module, "name": name}, agent_env)
         agent.files = files
         return agent
 
@@ -55,10 +74,136 @@ def _files_of(module: str, search: list[str]) -> list[Path]:
     return [Path(spec.origin)] if spec and spec.origin else []
 
 
-class FunctionAgent(CommandAgent):
-    """The worker process that imports the function and calls it."""
+class FunctionAgent(Agent):
+    """A function, and the fork servers that its trials in this process share."""
 
-    def read(self, result: ProcessResult, trial: TrialContext) -> Reply:
-        if result.exit_code == worker.NOT_IMPORTED:
+    def __init__(self, target: dict[str, str], agent_env: AgentEnvironment) -> None:
+        self.target, self.agent_env = target, agent_env
+        self.sandboxed = agent_env.sandbox and bubblewrap() is not None
+        self._shared: dict[frozenset[str], asyncio.Future[ForkServerProcess | None]] = {}
+        """By the names of the variables that the world gives."""
+
+    def start(self, trial: TrialContext) -> AgentSession:
+        return FunctionSession(trial, self)
+
+    async def stop(self) -> None:
+        while self._shared:
+            _, starting = self._shared.popitem()
+            starting.cancel()
+            await asyncio.wait([starting])
+            if not starting.cancelled() and not starting.exception() and (server := starting.result()):
+                await server.close()
+
+    async def shared_server(self, trial: TrialContext) -> ForkServerProcess | None:
+        """None where a trial needs a process of its own from the start."""
+        if sys.platform != "linux" or not self.agent_env.fork or self.agent_env.network or trial.gateway.world.workdir:
+            return None
+        names = frozenset(world_variables(trial, self.agent_env))
+        if (starting := self._shared.get(names)) is None:
+            starting = self._shared[names] = asyncio.ensure_future(self._start_shared(trial, names))
+        server = starting.result() if starting.done() else await asyncio.shield(starting)
+        return server if server and not server.running.done() else None
+
+    def new_server(
+        self, trial: TrialContext, folder: Path, variables: dict[str, str], /, **settings: Any
+    ) -> ForkServerProcess:
+        launch = Launch(trial, self.agent_env, bool(self.sandboxed), folder)
+        return ForkServerProcess(launch, variables, {**self.target, "shared": False, "isolated": False} | settings)
+
+    async def _start_shared(self, trial: TrialContext, names: frozenset[str]) -> ForkServerProcess | None:
+        """It imports the whole agent if trials can share that, and otherwise only the libraries that it uses."""
+        settings = {"shared": True, "isolated": self.sandboxed, "variables": [*names, *address_variables("")]}
+        libraries = None
+        for _ in range(2):
+            answer, folder = {}, new_folder(trial)
+            (folder / SERVERS_FOLDER).mkdir()
+            variables = world_variables(trial, self.agent_env) | folder_variables(make_folders(folder / SERVERS_FOLDER))
+            server = self.new_server(trial, folder, variables, **settings, libraries=libraries)
+            try:
+                with suppress(TimeoutError):
+                    answer = await asyncio.wait_for(server.answer(), max(trial.clock.seconds, LEAST_IMPORT_SECONDS))
+            finally:
+                if "ready" not in answer:
+                    await server.close()
+            if "ready" in answer:
+                log.info("%s is forked with %s imported", self.target["module"], "libraries" if libraries else "all")
+                return server
+            if not (libraries := answer.get("libraries")):
+                break
+        log.info("%s is started anew for each trial. %s", self.target["module"], server.launch.so_far.last_words)
+        return None
+
+
+class FunctionSession(AgentSession):
+    """One trial's process, in which the function is called for each turn."""
+
+    def __init__(self, trial: TrialContext, agent: FunctionAgent) -> None:
+        super().__init__(trial)
+        self.agent, self.url = agent, trial.address()
+        self.worker: ForkedWorker | None = None
+        self.own_server: ForkServerProcess | None = None
+        self.folders: list[Path] = []
+
+    async def respond(self) -> Reply:
+        if self.worker is None:
+            try:
+                with self.trial.clock.paused():
+                    await self._start()
+            except OSError as error:
+                return self._reply(ProcessResult("not_started", stderr=str(error)))
+        assert self.worker
+        self.worker.send({"brief": self.trial.brief(self.url, self.agent.agent_env.instructions)})
+        while isinstance(message := await self.worker.receive(), dict):
+            status, reply = await self.trial.call(str(message["call"]), message["arguments"])
+            self.worker.send({"status": status, "reply": reply})
+        return self._reply(message)
+
+    def unfinished(self) -> Reply:
+        return self._reply(ProcessResult("stopped", stderr=self.worker.new_errors() if self.worker else ""))
+
+    async def close(self, reply: Reply) -> Reply:
+        if self.worker:
+            await self.worker.end()
+        if self.own_server:
+            await self.own_server.close()
+        if self.folders:
+            with suppress(OSError):
+                (self.folders[-1] / SERVERS_FOLDER).unlink()
+            await remove_folder(*self.folders)
+        return reply
+
+    async def _start(self) -> None:
+        trial = self.trial
+        variables = world_variables(trial, self.agent.agent_env) | address_variables(self.url)
+        if server := await self.agent.shared_server(trial):
+            self.worker = ForkedWorker(server, next(server.numbers))
+            variables |= folder_variables(self._folder_beside(server, self.worker.number))
+        else:
+            folder = make_folders(new_folder(trial))
+            variables |= folder_variables(folder, trial.gateway.world.workdir)
+            server = self.own_server = self.agent.new_server(trial, folder, variables)
+            if not await server.answer():
+                raise OSError((await asyncio.shield(server.running)).last_words)
+            self.worker = ForkedWorker(server, 0)
+        await self.worker.start(variables)
+
+    def _folder_beside(self, server: ForkServerProcess, number: int) -> Path:
+        """Makes the trial's folder, and gives it as the trial sees it.
+
+        In the sandbox, NUMBER is laid over the server's whole folder. So NUMBER/NUMBER is seen as NUMBER, and a path
+        to the server's own folders that the import has kept leads there too.
+        """
+        cover = server.launch.folder / str(number)
+        self.folders = [cover / str(number), cover]
+        cover.mkdir()
+        self.folders[0].mkdir()
+        make_folders(self.folders[0])
+        (cover / SERVERS_FOLDER).symlink_to(str(number))
+        return cover if self.agent.sandboxed else self.folders[0]
+
+    def _reply(self, result: ProcessResult) -> Reply:
+        if result.exit_code == NOT_IMPORTED:
             result = replace(result, how="not_started")
-        return reply_of(result, trial, "the function")
+        elif len(result.stdout.encode()) > OUTPUT_LIMIT:
+            result = replace(result, how="flooded")
+        return replace(reply_of(result, self.trial, Sentence("the function")), sandboxed=bool(self.agent.sandboxed))

@@ -1,6 +1,5 @@
 """`http`: a deployed service. A request that it may have acted on is never sent again."""
 
-import json
 import string
 import time
 import uuid
@@ -14,16 +13,16 @@ from pydantic import BeforeValidator
 from pydantic_core import to_json
 
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
-from scorecard.agents.templates import check_placeholders, fill_body, fill_quoted, find, map_texts
-from scorecard.core.data import parse_json
+from scorecard.agents.service_replies import read_service_reply
+from scorecard.agents.templates import check_placeholders, fill_body, fill_quoted, map_texts
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Reply
-from scorecard.core.strict import Name, Strict, Text
-from scorecard.core.text import as_text, shorten
+from scorecard.core.sentences import Sentence
+from scorecard.core.strict import Name, Names, Strict, Text
 from scorecard.core.variables import expand, variables_in
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, close_client, fetch, open_client, warm_up
-from scorecard.matching.answers import also_said, from_mapping, read_answer
+from scorecard.matching.answers import also_said
 from scorecard.worlds.base import WorldError
 
 CANCEL_SECONDS = 10
@@ -52,10 +51,14 @@ def _request(written: object) -> object:
 
 
 class Service(Request, AgentSettings):
-    """A deployed service, which answers one request for each trial."""
+    """A deployed service, which answers one request for each turn."""
 
     answer: Name | None = None
-    """A path into the reply, such as choices.0.message.content. Without it, the whole reply is the answer."""
+    """A path into the reply, such as choices.0.message.content. Without it, the whole reply is the answer.
+
+    In a streamed reply it is the path into each event, and the pieces are joined."""
+    events: Names = []
+    """The kinds of event in a streamed reply that hold the answer. Without it, all do."""
     cancel: Annotated[Request | None, BeforeValidator(_request, json_schema_input_type=Request | str)] = None
     """What stops its work after a time-out: a URL, or a request."""
 
@@ -65,7 +68,7 @@ class Service(Request, AgentSettings):
         wanted = variables_in(self.model_dump())
         if not agent_env.in_lanes or all(name in env for name in wanted):
             self.requests(env)
-        agent = ServiceAgent(self, {name: env[name] for name in wanted if name in env}, agent_env.env)
+        agent = ServiceAgent(self, {name: env[name] for name in wanted if name in env}, agent_env)
         agent.keys = [key for one in requests for key in credentials(one.url, one.headers, one.body, env)]
         return agent
 
@@ -81,9 +84,9 @@ class Service(Request, AgentSettings):
 class ServiceAgent(Agent):
     """A service whose settings have been checked. It is not sandboxed: nobody here knows what it can reach."""
 
-    def __init__(self, service: Service, inherited: Mapping[str, str], own: Mapping[str, str]) -> None:
-        """A lane's variables stand above the `inherited` ones, and below the configuration's `own`."""
-        self.service, self.inherited, self.own = service, inherited, own
+    def __init__(self, service: Service, inherited: Mapping[str, str], agent_env: AgentEnvironment) -> None:
+        """A lane's variables stand above the `inherited` ones, and below the configuration's own."""
+        self.service, self.inherited, self.agent_env = service, inherited, agent_env
         warm_up()
 
     def start(self, trial: TrialContext) -> AgentSession:
@@ -99,8 +102,10 @@ class ServiceSession(AgentSession):
     def __init__(self, trial: TrialContext, agent: ServiceAgent) -> None:
         super().__init__(trial)
         self.agent = agent
-        self.request, self.cancel = agent.service.requests({**agent.inherited, **trial.gateway.world.env, **agent.own})
         self.url, self.attempt_id = trial.address(), str(uuid.uuid4())
+        env = {**agent.inherited, **trial.gateway.world.env, **agent.agent_env.env, **trial.gateway.variables}
+        self.request, self.cancel = agent.service.requests(env)
+        self.cookies, self.earlier_calls = httpx2.Cookies(), 0
         self.brief: dict[str, Any] = {}
         self.may_be_working = False
         self.transcript: list[dict[str, Any]] = []
@@ -109,19 +114,22 @@ class ServiceSession(AgentSession):
         )
 
     async def respond(self) -> Reply:
-        self.brief = {**self.trial.brief(self.url), "attempt_id": self.attempt_id}
+        self.brief = {**self.trial.brief(self.url, self.agent.agent_env.instructions), "attempt_id": self.attempt_id}
+        self.earlier_calls, service = len(self.trial.gateway.calls), self.agent.service
         try:
-            return self._read(await self.retrier.retry(self._ask))
+            response = await self.retrier.retry(self._ask)
         except ReplyTooLarge as error:
-            return Reply("crashed", reason=str(error))
+            return Reply("crashed", reason=error.why)
         except Unavailable as error:
-            return Reply("error", reason=f"the service was unavailable: {error}")
+            return Reply("error", reason=Sentence("the service was unavailable: {why}", why=error.why))
+        return read_service_reply(
+            response.text, response.headers.get("content-type", ""), service.answer, service.events
+        )
 
     def unfinished(self) -> Reply:
         if failure := self.retrier.failure:
-            return Reply(
-                "error", reason=f"the service was unavailable: {failure}, and the trial ended while trying again"
-            )
+            why = Sentence("{why}, and the trial ended while trying again", why=failure.why)
+            return Reply("error", reason=Sentence("the service was unavailable: {why}", why=why))
         return self.trial.timed_out()
 
     async def close(self, reply: Reply) -> Reply:
@@ -137,13 +145,15 @@ class ServiceSession(AgentSession):
             response = await self._send("service", self.request, self.trial.clock.seconds)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             self.may_be_working = False
-            raise Unavailable(f"no connection: {error!r}", again=True) from None
+            raise Unavailable(Sentence("no connection: {why}", why=repr(error)), again=True) from None
         except httpx2.HTTPError as error:
-            raise Unavailable(f"the connection broke: {error!r}") from None
+            raise Unavailable(Sentence("the connection broke: {why}", why=repr(error))) from None
         self.may_be_working = response.status_code in MAY_GO_ON
         if response.is_success and not self.may_be_working:
             return response
-        untouched = self.trial.rules.calls_seen and not gateway.calls and not gateway.world.workdir
+        untouched = (
+            self.trial.rules.calls_seen and len(gateway.calls) == self.earlier_calls and not gateway.world.workdir
+        )
         raise Unavailable.of(response, again=untouched and response.status_code in TURNED_AWAY)
 
     async def _cancel(self, request: Request) -> bool:
@@ -160,29 +170,14 @@ class ServiceSession(AgentSession):
         headers |= {name: fill_quoted(text, values, string.punctuation) for name, text in request.headers.items()}
         body = to_json(self.brief if request.body is None else fill_body(request.body, values))
         client = open_client(url := fill_quoted(request.url, values), limit / 2)
+        client.cookies = self.cookies
         try:
             response = await fetch(client, request.method, url, headers, body)
         finally:
+            self.cookies = client.cookies
             await close_client(client)
         seconds = round(time.monotonic() - began, 3)
         self.transcript.append(
             {"role": role, "status": response.status_code, "text": response.text[:KEPT_OF_REPLY], "seconds": seconds}
         )
         return response
-
-    def _read(self, response: httpx2.Response) -> Reply:
-        if (path := self.agent.service.answer) is None:
-            return read_answer(response.text)
-        try:
-            found = find(data := parse_json(response.text), path)
-        except (ValueError, LookupError):
-            return Reply("crashed", reason=f'the reply has nothing at "{path}": {shorten(response.text, 300)}')
-        inner = read_answer(json.dumps(found, ensure_ascii=False) if isinstance(found, dict | list) else as_text(found))
-        outer = from_mapping(data if isinstance(data, dict) else {})
-        return replace(
-            also_said(inner, data),
-            claim=inner.claim or outer.claim,
-            fields=inner.fields or outer.fields,
-            cost=inner.cost if outer.cost is None else outer.cost,
-            tokens=inner.tokens if outer.tokens is None else outer.tokens,
-        )

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import re
 import sys
 from contextvars import ContextVar
@@ -9,15 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anyio
+from pydantic_core import from_json, to_json
+
 from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSettings, TrialContext
-from scorecard.agents.command import reply_of
+from scorecard.agents.launch import reply_of
 from scorecard.agents.tools import Brief, Tools
-from scorecard.agents.worker import AgentFunction, invoke
+from scorecard.agents.worker import AgentFunction, Caller
 from scorecard.core.code import function_digest
 from scorecard.core.concurrency import in_thread
-from scorecard.core.processes import ProcessResult
+from scorecard.core.processes import DRAIN_SECONDS, ProcessResult
 from scorecard.core.records import Reply
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Strict
+from scorecard.gateway.gateway import TRIAL_OVER
 
 CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 """The loop of the program that awaits the run. Its async functions may hold clients that belong to it."""
@@ -40,18 +46,18 @@ class AgentKind(Strict, AgentSettings):
         raise NotImplementedError
 
     def prepare(self, agent_env: AgentEnvironment) -> Agent:
-        return InProcessAgent(self.respond)
+        return InProcessAgent(self.respond, agent_env.instructions)
 
 
 class InProcessAgent(Agent):
     """A function on a thread of this process. A thread cannot be killed, so at the limit it only loses its tools."""
 
-    def __init__(self, function: AgentFunction) -> None:
-        self.function, self.loop = function, CALLERS_LOOP.get()
+    def __init__(self, function: AgentFunction, instructed: bool = True) -> None:
+        self.function, self.instructed, self.loop = function, instructed, CALLERS_LOOP.get()
         self.digests = {"its function": function_digest(function)}
 
     def start(self, trial: TrialContext) -> AgentSession:
-        return InProcessSession(trial, self._call)
+        return InProcessSession(trial, Caller(self._call), self.instructed)
 
     def _call(self, brief: Brief, tools: Tools) -> Any:
         answer = self.function(brief, tools)
@@ -61,16 +67,38 @@ class InProcessAgent(Agent):
 
 
 class InProcessSession(AgentSession):
-    """One call of the function."""
+    """The function's calls in one trial. Its tools reach the gateway without a socket."""
 
-    def __init__(self, trial: TrialContext, function: AgentFunction) -> None:
+    def __init__(self, trial: TrialContext, caller: Caller, instructed: bool) -> None:
         super().__init__(trial)
-        self.function, self.url = function, trial.address()
+        self.caller, self.instructed, self.url = caller, instructed, trial.address()
+        self.loop, self.process, self.is_working = asyncio.get_running_loop(), os.getpid(), False
 
     async def respond(self) -> Reply:
-        exit_code, text = await in_thread(partial(invoke, self.function, self.trial.brief(self.url)))
+        brief, self.is_working = _copy(self.trial.brief(self.url, self.instructed)), True
+        exit_code, text = await in_thread(partial(self.caller.call, brief, Tools(self.url, self._call_tool)))
+        self.is_working = False
         result = ProcessResult("exited", exit_code, stderr=text) if exit_code else ProcessResult("exited", 0, text)
-        return reply_of(result, self.trial, "the function")
+        return reply_of(result, self.trial, Sentence("the function"))
+
+    async def close(self, reply: Reply) -> Reply:
+        if self.caller.has_loop and not self.is_working:
+            with anyio.move_on_after(DRAIN_SECONDS):
+                await in_thread(self.caller.close)
+        return reply
+
+    def _call_tool(self, name: str, arguments: str) -> tuple[int, Any] | None:
+        if os.getpid() != self.process:
+            return None
+        if self.trial.gateway.is_over:
+            return 410, {"error": TRIAL_OVER}
+        status, reply = asyncio.run_coroutine_threadsafe(self.trial.call(name, arguments), self.loop).result()
+        return status, _copy(reply)
+
+
+def _copy(data: Any) -> Any:
+    """As it would arrive over HTTP, so that the function cannot change the evidence or the world."""
+    return from_json(to_json(data))
 
 
 def name_of(function: AgentFunction) -> str:

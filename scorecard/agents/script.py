@@ -8,6 +8,7 @@ from scorecard.agents.base import Agent, AgentEnvironment, AgentSession, AgentSe
 from scorecard.checks.solution import Step, StepsByTask
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Reply
+from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name
 from scorecard.gateway.steps import StepPlayer
 from scorecard.spec.validation import load
@@ -46,7 +47,7 @@ class ScriptSession(AgentSession):
 
     async def respond(self) -> Reply:
         if self.player is None:
-            return Reply("finished", reason="the script has no steps for this task")
+            return Reply("finished", reason=Sentence("the script has no steps for this task"))
         return await self.player.play_turn()
 
     def can_go_on(self) -> bool:

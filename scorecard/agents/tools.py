@@ -6,9 +6,14 @@ A worker imports this, so it needs only the standard library.
 import json
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
-from http.client import HTTPConnection
 from typing import Any, Self, TypedDict
 from urllib.parse import quote
+
+DROPPED = 0
+"""In place of a status, where the connection is to be cut with no reply."""
+
+Shortcut = Callable[[str, str], tuple[int, Any] | None]
+"""Takes a tool's name and its arguments as JSON to the gateway without HTTP. Gives None if it cannot."""
 
 
 class ToolDescription(TypedDict):
@@ -34,6 +39,8 @@ class Brief(TypedDict):
     seconds: float
     url: str | None
     mcp_url: str | None
+    api_urls: dict[str, str]
+    """The gateway's address for each service that it stands in front of, by the name of its variable."""
     instructions: str
 
 
@@ -58,22 +65,33 @@ class ToolReply(dict[str, Any]):
 class Tools:
     """`tools.call("board_list", action_id="A-1")`, or `tools.board_list(action_id="A-1")`, from any thread."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, shortcut: Shortcut | None = None) -> None:
+        self._url, self._shortcut = url, shortcut
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> ToolReply:
-        _, _, host, token = self._url.split("/")
         body = json.dumps({**(arguments or {}), **named}, ensure_ascii=False, default=str)
+        status, data = (self._shortcut and self._shortcut(name, body)) or self._over_http(name, body)
+        if status == DROPPED:
+            raise ConnectionResetError("the connection was closed before the reply")
+        reply = ToolReply(data if isinstance(data, dict) else {"result": data})
+        reply.status = status
+        return reply
+
+    def _over_http(self, name: str, body: str) -> tuple[int, Any]:
+        from http.client import HTTPConnection
+
+        _, _, host, token = self._url.split("/")
         connection = HTTPConnection(host)
         try:
             connection.request("POST", f"/{token}/tools/{quote(name, safe='')}", body.encode(errors="replace"))
             response = connection.getresponse()
-            data = json.load(response)
+            return response.status, json.loads(response.read() or "{}")
         finally:
             connection.close()
-        reply = ToolReply(data if isinstance(data, dict) else {"result": data})
-        reply.status = response.status
-        return reply
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        """A copy in another process goes over HTTP."""
+        return type(self), (self._url,)
 
     def __getattr__(self, name: str) -> Callable[..., ToolReply]:
         if name.startswith("_"):

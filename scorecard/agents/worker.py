@@ -1,33 +1,63 @@
-"""The process in which a `python` agent runs: `python -m scorecard.agents.worker FOLDER MODULE FUNCTION`."""
+"""One trial of a `python` agent, in the process that was forked for it. It needs only the standard library.
+
+Each message on its channel is one line of JSON. It is sent its folder and variables, and then a brief for each turn.
+It sends tool calls, each of which is answered, and then how the turn ended.
+"""
 
 import json
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import reduce
 from importlib import import_module
-from typing import Any, NoReturn
+from threading import get_ident
+from typing import Any
 
 from scorecard.agents.tools import Brief, ProviderUnavailable, Tools
 
 CRASHED, PROVIDER_UNAVAILABLE, NOT_IMPORTED = 1, 75, 78
+NUMBER_BYTES = 8
+SERVERS_FOLDER = "server"
+MOST_CHARACTERS = 1024 * 1024 + 1
+"""Of one text on the channel. It is just past the limits on an answer and on a call's arguments."""
 
 AgentFunction = Callable[[Brief, Tools], Any]
 
 
-def invoke(function: AgentFunction, brief: Brief) -> tuple[int, str]:
-    """An exit code, and what a command would have printed: its answer for 0, and otherwise its traceback."""
-    try:
-        said = function(brief, Tools(str(brief["url"])))
-        if isinstance(said, Awaitable):
-            import asyncio
+def encoded(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode() + b"\n"
 
-            said = asyncio.run(asyncio.wait_for(said, None))
-        return 0, json.dumps(said, default=str) if isinstance(said, dict) else "" if said is None else str(said)
-    except BaseException as error:
-        exit_code = error.code if isinstance(error, SystemExit) else None
-        unavailable = isinstance(error, ProviderUnavailable) or exit_code == PROVIDER_UNAVAILABLE
-        return PROVIDER_UNAVAILABLE if unavailable else CRASHED, _traceback()
+
+class Caller:
+    """Calls an agent's function for each turn. An async one keeps its event loop, to which its clients may belong."""
+
+    def __init__(self, function: AgentFunction) -> None:
+        self.function = function
+        self._loop: Any = None
+
+    def call(self, brief: Brief, tools: Tools) -> tuple[int, str]:
+        """An exit code, and what a command would have printed: its answer for 0, and otherwise its traceback."""
+        try:
+            said = self.function(brief, tools)
+            if not isinstance(said, str | dict) and isinstance(said, Awaitable):
+                import asyncio
+
+                self._loop = self._loop or asyncio.Runner(loop_factory=asyncio.new_event_loop)
+                said = self._loop.run(asyncio.wait_for(said, None))
+            return 0, json.dumps(said, default=str) if isinstance(said, dict) else "" if said is None else str(said)
+        except BaseException as error:
+            exit_code = error.code if isinstance(error, SystemExit) else None
+            unavailable = isinstance(error, ProviderUnavailable) or exit_code == PROVIDER_UNAVAILABLE
+            return PROVIDER_UNAVAILABLE if unavailable else CRASHED, _traceback()
+
+    @property
+    def has_loop(self) -> bool:
+        return self._loop is not None
+
+    def close(self) -> None:
+        """Cancel the tasks that an async function has left."""
+        self._loop.close()
 
 
 def _traceback() -> str:
@@ -36,22 +66,66 @@ def _traceback() -> str:
     return traceback.format_exc()
 
 
-def main(folder: str, module: str, name: str) -> NoReturn:
-    brief = json.load(sys.stdin)
-    answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
-    os.dup2(2, 1)
-    sys.path.insert(0, folder)
+def find_function(module: str, name: str) -> Any:
+    return reduce(getattr, name.split("."), sys.modules.get(module) or import_module(module))
+
+
+def flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+
+
+class Channel:
+    """The worker's end of its socket to the run."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor, self.lines = descriptor, open(descriptor, "rb")  # noqa: SIM115
+        self.owner: tuple[int, int] | None = (os.getpid(), get_ident())
+
+    def send(self, message: dict[str, Any]) -> None:
+        data = encoded(message)
+        while data := data[os.write(self.descriptor, data) :]:
+            pass
+
+    def receive(self, key: str) -> Any:
+        """The next message with this key. The process ends when the run has gone."""
+        while line := self.lines.readline():
+            if key in (message := json.loads(line)):
+                return message
+        os._exit(0)
+
+    def call(self, name: str, arguments: str) -> tuple[int, Any] | None:
+        """Only for the thread that runs the function, and not after a signal's handler has broken into a call."""
+        if self.owner != (os.getpid(), get_ident()):
+            return None
+        owner, self.owner = self.owner, None
+        self.send({"call": name, "arguments": arguments[:MOST_CHARACTERS]})
+        answer = self.receive("status")
+        self.owner = owner
+        return answer["status"], answer["reply"]
+
+
+def serve(descriptor: int, module: str, name: str) -> None:
+    """Call the function for each turn, until the process is ended."""
+    channel, process = Channel(descriptor), os.getpid()
+    place = channel.receive("variables")
+    os.environ.update(place["variables"])
+    os.chdir(place["variables"]["PWD"])
+    # What a library keeps from its import would be the same in every trial.
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["tempdir"] = None
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed()
     try:
-        function: Any = reduce(getattr, name.split("."), import_module(module))
+        caller = Caller(find_function(module, name))
     except BaseException:
-        exit_code, text = NOT_IMPORTED, _traceback()
-    else:
-        exit_code, text = invoke(function, brief)
-    sys.stdout.flush()
-    print(text, file=sys.stderr if exit_code else answers, flush=True)
-    # A thread that the function left running must not keep the trial open.
-    os._exit(exit_code)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        flush()
+        return channel.send({"exit_code": NOT_IMPORTED, "text": _traceback()[-MOST_CHARACTERS:]})
+    while True:
+        brief = channel.receive("brief")["brief"]
+        exit_code, text = caller.call(brief, Tools(brief["url"], channel.call))
+        flush()
+        if os.getpid() != process:
+            os._exit(exit_code)
+        channel.send({"exit_code": exit_code, "text": text[-MOST_CHARACTERS:] if exit_code else text[:MOST_CHARACTERS]})

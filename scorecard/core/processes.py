@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal
 
+from scorecard.core.sentences import Sentence
+
 DRAIN_SECONDS = 2
 OUTPUT_LIMIT = 1024 * 1024
 CHUNK = 64 * 1024
@@ -40,15 +42,15 @@ class ProcessResult:
     def ok(self) -> bool:
         return self.how == "exited" and self.exit_code == 0
 
-    def describe(self) -> str:
+    def describe(self) -> Sentence:
         """How it ended, to follow the program's name in a sentence."""
         last_words = f": {self.last_words}" if self.last_words else ""
         return {
-            "exited": f"exited with {self.exit_code}{last_words}",
-            "timed_out": "passed its time limit",
-            "flooded": "printed more than the output limit",
-            "stopped": "was stopped",
-            "not_started": f"could not start{last_words}",
+            "exited": Sentence("exited with {code}{last_words}", code=self.exit_code, last_words=last_words),
+            "timed_out": Sentence("passed its time limit"),
+            "flooded": Sentence("printed more than the output limit"),
+            "stopped": Sentence("was stopped"),
+            "not_started": Sentence("could not start{last_words}", last_words=last_words),
         }[self.how]
 
     @property

@@ -1,14 +1,13 @@
 """Anthropic's Messages API."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from scorecard.core.records import Tool
 from scorecard.core.text import as_text
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, call_id, token_count
 
-# The API has no default of its own. `parameters` can set another.
-MAX_TOKENS = 4096
+# The API has no default of its own, and thinking counts against it. It is lowered for a model that allows less.
+MAX_TOKENS = 32_000
 CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -22,7 +21,9 @@ class Anthropic(ChatHistory):
 
     def __init__(self, system: str, prompt: str, tools: Mapping[str, Tool]) -> None:
         self.messages: list[Json] = [{"role": "user", "content": prompt}]
-        self.body = {"system": system, "messages": self.messages, "max_tokens": MAX_TOKENS}
+        self.body = {"messages": self.messages, "max_tokens": MAX_TOKENS}
+        if system:
+            self.body["system"] = system
         if tools:
             self.body["tools"] = [
                 {"name": name, "description": tool.description, "input_schema": tool.parameters}
@@ -33,18 +34,18 @@ class Anthropic(ChatHistory):
     def key_headers(key: str) -> dict[str, str]:
         return {"X-Api-Key": key}
 
+    @staticmethod
+    def json_format(schema: Json) -> Json:
+        return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
     def add_response(self, reply: Json) -> ModelResponse:
         usage, stop_reason = reply.get("usage") or {}, as_text(reply.get("stop_reason")) or None
         blocks = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
         calls: list[ToolRequest] = []
         for block in blocks:
             if block["type"] == "tool_use":
-                text = json.dumps(block.get("input", {}), ensure_ascii=False)
-                # A call that was cut off comes as a whole object with arguments missing, and must not be made.
-                cut_off = stop_reason == "schema_enforcement_failed" or (stop_reason in CUT_OFF and block is blocks[-1])
-                request = ToolRequest(
-                    call_id(block.get("id"), calls), as_text(block["name"]), text[:-1] if cut_off else text
-                )
+                broken = stop_reason == "schema_enforcement_failed" or (stop_reason in CUT_OFF and block is blocks[-1])
+                request = ToolRequest.of(call_id(block.get("id"), calls), block["name"], block.get("input"), not broken)
                 block |= {"id": request.id, "input": request.for_history}
                 calls.append(request)
         response = ModelResponse(
@@ -52,10 +53,12 @@ class Anthropic(ChatHistory):
             calls=calls,
             stop_reason=stop_reason,
             refused=stop_reason == "refusal",
+            cut_off=stop_reason in CUT_OFF,
             input_tokens=token_count(*map(usage.get, INPUT_TOKENS)),
             output_tokens=token_count(usage.get("output_tokens")),
         )
-        self.messages.append({"role": "assistant", "content": blocks})
+        if blocks:
+            self.messages.append({"role": "assistant", "content": blocks})
         return response
 
     def add_results(self, results: Sequence[tuple[ToolRequest, str, bool]]) -> None:

@@ -3,9 +3,9 @@
 import asyncio
 import copy
 import inspect
+import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +14,56 @@ import anyio
 from scorecard.core.code import where_raised
 from scorecard.core.concurrency import in_thread
 from scorecard.core.data import parse_json
-from scorecard.llm.client import ContextFull, ModelClient
+from scorecard.core.reasoning import split_reasoning
+from scorecard.core.sentences import Sentence
+from scorecard.llm.client import ModelClient
 from scorecard.llm.http import ReplyTooLarge, Unavailable
+from scorecard.llm.provider import Json, ModelFailure
 
 SECONDS = 120
-FENCED = re.compile(r"(?s)```(?:json)?\s*(\{.*\})\s*```")
+OPENING = re.compile(r'\{\s*"')
+JSON_TYPES = {str: "string", bool: "boolean"}
 
 
 class NoAnswer(Exception):
     """The model is out, or the function raised or did not return."""
 
 
-async def ask_model(client: ModelClient, system: str, prompt: str) -> Any:
-    """The JSON that it answered with, or else its text."""
+async def ask_model(client: ModelClient, system: str, prompt: str, keys: Mapping[str, type] | None = None) -> Any:
+    """The JSON that it answered with, or else its text. A reply that was cut off gives an empty text.
+
+    `keys`, such as `{"quote": str, "met": bool}`, are those of the object that is wanted. A server that can is made
+    to hold the model to them, since a small model follows no such wish in a prompt.
+    """
     try:
         with anyio.fail_after(SECONDS):
-            response = await client.ask(client.endpoint.api(system, prompt, {}))
+            response = await client.ask(client.endpoint.api(system, prompt, {}), schema=_schema(keys) if keys else None)
     except TimeoutError:
-        raise NoAnswer(f"its provider gave no reply in {SECONDS} s") from None
-    except (Unavailable, ContextFull, ReplyTooLarge) as error:
-        raise NoAnswer(f"its provider was unavailable: {error}") from None
-    text = response.text.rpartition("</think>")[2].strip()
-    with suppress(ValueError):
-        return parse_json(fenced[1] if (fenced := FENCED.fullmatch(text)) else text)
-    return text
+        raise NoAnswer(Sentence("its provider gave no reply in {seconds} s", seconds=SECONDS)) from None
+    except ModelFailure as error:
+        raise NoAnswer(error.args[0]) from None
+    except (Unavailable, ReplyTooLarge) as error:
+        raise NoAnswer(Sentence("its provider was unavailable: {why}", why=error.why)) from None
+    text = "" if response.cut_off else split_reasoning(response.text)[1].strip()
+    objects = _objects_in(text)
+    return objects[0] if objects and all(other == objects[0] for other in objects) else text
+
+
+def _schema(keys: Mapping[str, type]) -> Json:
+    properties = {name: {"type": JSON_TYPES[kind]} for name, kind in keys.items()}
+    return {"type": "object", "properties": properties, "required": list(keys), "additionalProperties": False}
+
+
+def _objects_in(text: str) -> list[Any]:
+    """Models put a fence or a few words around their JSON. With a broken object among them, none counts."""
+    objects, end = [], 0
+    try:
+        while opening := OPENING.search(text, end):
+            end = json.JSONDecoder().raw_decode(text, opening.start())[1]
+            objects.append(parse_json(text[opening.start() : end]))
+    except (ValueError, RecursionError):
+        return []
+    return objects
 
 
 async def ask_function(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -53,4 +79,4 @@ async def ask_function(function: Callable[..., Any], *arguments: Any) -> Any:
 
     with anyio.move_on_after(SECONDS):
         return await in_thread(call)
-    raise NoAnswer(f"it did not return in {SECONDS} s")
+    raise NoAnswer(Sentence("it did not return in {seconds} s", seconds=SECONDS))

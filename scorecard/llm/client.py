@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,22 +12,24 @@ import httpx2
 from pydantic_core import from_json, to_json
 
 from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.anthropic import Anthropic
 from scorecard.llm.http import Retrier, Unavailable, close_client, fetch, open_client
 from scorecard.llm.openai import OpenAI
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse
+from scorecard.llm.rejections import INVALID, RequestRejected, read_rejection
+from scorecard.llm.responses import OpenAIResponses
 from scorecard.llm.settings import ModelSettings
 
-PROVIDERS: dict[str, type[ChatHistory]] = {"openai": OpenAI, "anthropic": Anthropic}
-WORTH_RETRYING = (408, 409, 429)
-FILTERED = re.compile(r'"(content_filter|content_policy_violation|invalid_prompt)"')
-CONTEXT_FULL = re.compile(r"context.(length|size|window)|prompt is too long", re.IGNORECASE)
-
-
-class ContextFull(Exception):
-    """The agent's own conversation outgrew its model, which is no outage."""
+PROVIDERS: dict[str, type[ChatHistory]] = {
+    "openai": OpenAI,
+    "openai-responses": OpenAIResponses,
+    "anthropic": Anthropic,
+}
+LEAST_MAX_TOKENS = 500
+ABOUT_MAX_TOKENS = re.compile(r"max_(?:\w+_)?tokens|maximum tokens|in the (?:completion|output)")
 
 
 @dataclass(init=False)
@@ -63,10 +65,24 @@ class ModelClient:
         self.responses: list[ModelResponse] = []
         self.last_sent = 0.0
 
-    async def ask(self, history: ChatHistory) -> ModelResponse:
-        """The next response, which is added to the history. Raises Unavailable, ContextFull or ReplyTooLarge."""
-        self.responses.append(await self.retrier.retry(partial(self._send, history)))
-        return self.responses[-1]
+    async def ask(
+        self, history: ChatHistory, tools: Sequence[tuple[str, str]] = (), schema: Json | None = None
+    ) -> ModelResponse:
+        """The next response, which is added to the history. Raises Unavailable, ModelFailure or ReplyTooLarge.
+
+        `tools` has each tool's name in the history and its own. The reply is held to `schema` if the server can.
+        """
+        self.responses.append(response := await self.retrier.retry(partial(self._send, history, tools, schema)))
+        limit = self._own_limit(history)
+        if limit and response.stop_reason == "max_tokens" and (response.output_tokens or limit) >= limit:
+            raise RequestRejected(
+                Sentence(
+                    "the reply was cut off at {limit} tokens, which is scorecard's default; "
+                    "set max_tokens under parameters",
+                    limit=limit,
+                )
+            )
+        return response
 
     async def aclose(self) -> None:
         await close_client(self.http)
@@ -82,16 +98,36 @@ class ModelClient:
             return inputs + outputs, (inputs * prices.input + outputs * prices.output) / 1e6, True
         return inputs + outputs, cost, False
 
-    async def _send(self, history: ChatHistory) -> ModelResponse:
-        endpoint, self.last_sent = self.endpoint, time.monotonic()
-        request: Json = history.body | {"model": endpoint.settings.model} | endpoint.settings.parameters
+    def _own_limit(self, history: ChatHistory) -> int | None:
+        """The limit on a reply's tokens, if it is ours and not the lead's. The model is not charged for it."""
+        return None if "max_tokens" in self.endpoint.settings.parameters else history.body.get("max_tokens")
+
+    async def _send(self, history: ChatHistory, tools: Sequence[tuple[str, str]], schema: Json | None) -> ModelResponse:
+        """What we added unasked is taken back if the server turns it down."""
+        response = await self._post(history.body | (history.json_format(schema) if schema else {}))
+        if response.status_code in INVALID:
+            limit = self._own_limit(history) or 0
+            if limit > LEAST_MAX_TOKENS and ABOUT_MAX_TOKENS.search(response.text):
+                history.body["max_tokens"] = limit // 2
+                return await self._send(history, tools, schema)
+        if schema and response.status_code in (*INVALID, 500, 501):
+            return await self._send(history, tools, None)
         try:
-            response = await fetch(
-                self.http, "POST", endpoint.url, endpoint.headers, to_json(request, inf_nan_mode="null")
-            )
+            added = history.add_response(reply := from_json(response.content)) if response.is_success else None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            added = None
+        if added is None:
+            return read_rejection(response, tools)
+        added.model = as_text(reply.get("model")) or None
+        return added
+
+    async def _post(self, body: Json) -> httpx2.Response:
+        endpoint, self.last_sent = self.endpoint, time.monotonic()
+        request = to_json(body | {"model": endpoint.settings.model} | endpoint.settings.parameters, inf_nan_mode="null")
+        try:
+            return await fetch(self.http, "POST", endpoint.url, endpoint.headers, request)
         except httpx2.HTTPError as error:
-            raise Unavailable(f"the connection failed: {error!r}", again=True) from None
-        return _read(history, response) if response.is_success else _rejection(response)
+            raise Unavailable(Sentence("the connection failed: {why}", why=repr(error)), again=True) from None
 
 
 def _total(figures: list[Any]) -> Any:
@@ -112,23 +148,3 @@ def _destination(settings: ModelSettings, api: type[ChatHistory], env: Mapping[s
         shown = name if name.isupper() and name.isidentifier() else "that api_key_env names"
         raise BadInput(f"the environment variable {shown} is not set; export the key in it first")
     return url, key
-
-
-def _rejection(response: httpx2.Response) -> ModelResponse:
-    status = response.status_code
-    failure = Unavailable.of(response, again=status in WORTH_RETRYING or status >= 500)
-    if status == 400 and (filtered := FILTERED.search(response.text)):
-        return ModelResponse("", [], filtered[1], refused=True)
-    if status in (400, 413) and CONTEXT_FULL.search(response.text):
-        raise ContextFull(failure.why)
-    raise failure
-
-
-def _read(history: ChatHistory, response: httpx2.Response) -> ModelResponse:
-    try:
-        reply = from_json(response.content)
-        added = history.add_response(reply)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise Unavailable(f"its reply is not a model's: {Unavailable.of(response, again=True)}", again=True) from None
-    added.model = as_text(reply.get("model")) or None
-    return added

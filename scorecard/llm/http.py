@@ -16,6 +16,7 @@ from urllib.request import getproxies, proxy_bypass
 import anyio
 import httpx2
 
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import shorten
 
 ATTEMPTS = 4
@@ -59,8 +60,9 @@ class Unavailable(Exception):
 class ReplyTooLarge(Exception):
     """The other side sent more than is kept."""
 
-    def __str__(self) -> str:
-        return f"the reply was past the limit of {MAX_REPLY_BYTES:,} bytes"
+    def __init__(self) -> None:
+        self.why = Sentence("the reply was past the limit of {limit} bytes", limit=f"{MAX_REPLY_BYTES:,}")
+        super().__init__(self.why)
 
 
 def open_client(url: str, connect_seconds: float = CONNECT_SECONDS) -> httpx2.AsyncClient:
@@ -119,9 +121,17 @@ class Retrier:
             if not failure.again or attempt == ATTEMPTS:
                 break
             if (pause := failure.pause(attempt)) >= self.seconds_left():
-                raise Unavailable(f"{failure}, and a wait of {pause:.1f} s to try again would pass the time limit")
+                raise Unavailable(
+                    Sentence(
+                        "{why}, and a wait of {seconds} s to try again would pass the time limit",
+                        why=failure.why,
+                        seconds=f"{pause:.1f}",
+                    )
+                )
             await anyio.sleep(pause)
-        raise Unavailable(f"{failure}" + f", in {attempt} attempts" * (attempt > 1))
+        if attempt == 1 or not failure.again:
+            raise failure
+        raise Unavailable(Sentence("{why}, in {attempts} attempts", why=failure.why, attempts=attempt))
 
 
 def proxy_for(url: httpx2.URL) -> str | None:

@@ -7,7 +7,9 @@ from typing import Any
 from scorecard.core.data import reported_amount
 from scorecard.core.records import Tool
 from scorecard.core.text import as_text
-from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, call_id, token_count
+from scorecard.llm.provider import ChatHistory, Json, ModelResponse, ToolRequest, billed_tokens, call_id
+
+CUT_OFF = ("length", "model_length", "max_tokens")
 
 
 class OpenAI(ChatHistory):
@@ -17,7 +19,8 @@ class OpenAI(ChatHistory):
     default_url, path = "https://api.openai.com/v1", "/chat/completions"
 
     def __init__(self, system: str, prompt: str, tools: Mapping[str, Tool]) -> None:
-        self.messages: list[Json] = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
+        self.messages: list[Json] = [{"role": "system", "content": system}] if system else []
+        self.add_user(prompt)
         self.body = {"messages": self.messages}
         if tools:
             self.body["tools"] = [
@@ -28,31 +31,41 @@ class OpenAI(ChatHistory):
                 for name, tool in tools.items()
             ]
 
+    @staticmethod
+    def json_format(schema: Json) -> Json:
+        named = {"name": "reply", "schema": schema, "strict": True}
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
+
     def add_response(self, reply: Json) -> ModelResponse:
         choice, usage = reply["choices"][0], reply.get("usage") or {}
         message, stop_reason = choice["message"], as_text(choice.get("finish_reason")) or None
-        if stop_reason == "error":
+        if stop_reason in ("error", "insufficient_system_resource") or "malformed" in str(stop_reason).lower():
             raise ValueError("the provider broke off")
         calls: list[ToolRequest] = []
-        kept = []
-        for call in message.get("tool_calls") or ():
-            name, arguments = as_text(call["function"].get("name")), call["function"].get("arguments")
-            text = as_text(arguments) if isinstance(arguments, str | None) else json.dumps(arguments)
-            calls.append(request := ToolRequest(call_id(call.get("id"), calls), name, text))
-            function = {"name": name, "arguments": json.dumps(request.for_history, ensure_ascii=False)}
+        kept, written, cut_off = [], message.get("tool_calls") or [], str(stop_reason).lower() in CUT_OFF
+        for call in written:
+            name, arguments = call["function"].get("name"), call["function"].get("arguments")
+            whole = not (cut_off and call is written[-1])
+            calls.append(request := ToolRequest.of(call_id(call.get("id"), calls), name, arguments, whole))
+            function = {"name": request.name, "arguments": json.dumps(request.for_history, ensure_ascii=False)}
             kept.append(call | {"id": request.id, "type": "function", "function": function})
+        input_tokens, output_tokens = billed_tokens(usage, "prompt_tokens", "completion_tokens")
         response = ModelResponse(
             text=_text(message.get("content")) or as_text(message.get("refusal")),
             calls=calls,
             stop_reason=stop_reason,
             refused=bool(message.get("refusal")) or stop_reason == "content_filter",
-            input_tokens=token_count(usage.get("prompt_tokens")),
-            output_tokens=token_count(usage.get("completion_tokens")),
+            cut_off=cut_off,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
             cost=reported_amount(usage.get("cost")),
         )
-        # Reasoning models want their own further fields back.
-        further = {name: value for name, value in message.items() if value}
-        self.messages.append(further | {"role": "assistant", "content": message.get("content"), "tool_calls": kept})
+        # Reasoning models want their own further fields back, and their reasoning even when it was empty.
+        further = {
+            name: value for name, value in message.items() if value or (name.startswith("reasoning") and value == "")
+        }
+        own = {"content": message.get("content"), "tool_calls": kept} if kept else {}
+        self.messages.append({"content": response.text} | further | {"role": "assistant"} | own)
         return response
 
     def add_results(self, results: Sequence[tuple[ToolRequest, str, bool]]) -> None:

@@ -1,16 +1,21 @@
 """The one shape that every provider's API has. A new one is one file, and one entry in `client.PROVIDERS`."""
 
+import json
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from scorecard.core.data import read_arguments
 from scorecard.core.records import Tool
 from scorecard.core.text import as_text
 
 Json = dict[str, Any]
+
+
+class ModelFailure(Exception):
+    """The model itself failed, as by outgrowing its context. That is no outage, and it is not asked again."""
 
 
 @dataclass
@@ -24,6 +29,12 @@ class ToolRequest:
 
     def __post_init__(self) -> None:
         self.arguments = read_arguments(self.text)
+
+    @classmethod
+    def of(cls, id: str, name: object, arguments: object, whole: bool) -> Self:
+        """A call that was cut off may look whole, with arguments missing. It is left unreadable, so it is not made."""
+        text = as_text(arguments) if isinstance(arguments, str | None) else json.dumps(arguments, ensure_ascii=False)
+        return cls(id, as_text(name), text if whole else text.rstrip("} \n") or "{")
 
     @property
     def for_history(self) -> Json:
@@ -39,8 +50,13 @@ class ModelResponse:
     calls: list[ToolRequest]
     stop_reason: str | None
     refused: bool = False
+    cut_off: bool = False
+    """It ran into a token limit before its end."""
+    remarks: str = ""
+    """What it said on the way to `text`, where the provider tells the two apart."""
     input_tokens: int | None = None
     output_tokens: int | None = None
+    """Reasoning included."""
     cost: float | None = None
     """Where the provider itself says what it charged."""
     model: str | None = None
@@ -55,8 +71,9 @@ class ChatHistory(ABC):
     default_url: ClassVar[str]
     path: ClassVar[str]
 
+    messages: list[Json]
     body: Json
-    """The next request, without the model and the lead's parameters."""
+    """The next request, without the model and the lead's parameters. A `max_tokens` in it is our own default."""
 
     @abstractmethod
     def __init__(self, system: str, prompt: str, tools: Mapping[str, Tool]) -> None: ...
@@ -64,6 +81,15 @@ class ChatHistory(ABC):
     @staticmethod
     def key_headers(key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
+
+    @staticmethod
+    @abstractmethod
+    def json_format(schema: Json) -> Json:
+        """What a request adds to hold the reply to this JSON Schema."""
+
+    def add_user(self, text: str) -> None:
+        """Add the user's next message."""
+        self.messages.append({"role": "user", "content": text})
 
     @abstractmethod
     def add_response(self, reply: Json) -> ModelResponse:
@@ -78,6 +104,17 @@ def call_id(given: object, earlier: Sequence[ToolRequest]) -> str:
     """Small servers leave the id out, or give every call the same one."""
     usable = given and all(call.id != given for call in earlier)
     return as_text(given) if usable else f"call_{secrets.token_hex(4)}"
+
+
+def billed_tokens(usage: Json, input_key: str, output_key: str) -> tuple[int | None, int | None]:
+    """Input and output. Some providers leave reasoning out of the output's count, and have it only in the total."""
+    inputs, outputs, total = (token_count(usage.get(key)) for key in (input_key, output_key, "total_tokens"))
+    if inputs is None or outputs is None:
+        return inputs, outputs
+    if total is not None:
+        return inputs, max(outputs, total - inputs)
+    reasoning = token_count((usage.get(f"{output_key}_details") or usage).get("reasoning_tokens")) or 0
+    return inputs, outputs + reasoning if reasoning > outputs else outputs
 
 
 def token_count(*figures: object) -> int | None:

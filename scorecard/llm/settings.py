@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from scorecard.core.strict import Name, Strict, Text
 
-SET_BY_THE_LOOP = ("model", "messages", "system", "tools", "stream")
+SET_BY_THE_LOOP = ("model", "messages", "input", "system", "instructions", "tools", "stream")
 
 
 class Prices(Strict):
@@ -20,7 +20,7 @@ class ModelSettings(Strict):
     """A model, and the server that it is asked at."""
 
     model: Name
-    provider: Literal["openai", "anthropic"] = "openai"
+    provider: Literal["openai", "openai-responses", "anthropic"] = "openai"
     """Whose API the server speaks."""
     base_url: Name | None = None
     api_key_env: Name | None = None

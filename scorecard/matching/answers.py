@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from scorecard.core.data import parse_json, reported_amount
 from scorecard.core.reasoning import split_reasoning
 from scorecard.core.records import CLAIMS, Claim, Reply
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text, strings
 from scorecard.matching.labels import repeats_a_key
 
@@ -28,6 +29,12 @@ def read_said(text: str, claim: Claim | None, fields: dict[str, Any]) -> Reply:
     reply = read_answer(text)
     reply.claim, reply.fields = claim or reply.claim, reply.fields | fields
     return reply
+
+
+def cut_off(reply: Reply, stop_reason: str) -> Reply:
+    """A reply that ran into a token limit never completes: what was lost might have taken it back."""
+    reason = Sentence("the reply was cut off by the token limit ({stop_reason})", stop_reason=stop_reason)
+    return replace(reply, end_type="crashed", reason=reason, stop_reason=stop_reason)
 
 
 def _with_reasoning(reply: Reply, thought: str) -> Reply:

@@ -5,11 +5,11 @@ import socket
 import subprocess
 import threading
 import time
-from collections import Counter
 
 import office
 import pytest
 from remote import HANG_UP, TRICKLE, remote
+from stand_in_models import CREATE, DONE, anthropic, chat, in_turn, openai, talk
 from trial_cards import endings, ledger_bytes, one_task
 from workspace import SCORECARD
 
@@ -17,8 +17,6 @@ from scorecard import BadInput
 from scorecard.agents.catalogue import load_agents
 from scorecard.spec.loading import load_taskset
 
-CREATE = ("board_create", json.dumps(office.ROW))
-DONE = 'Here:\n```json\n{"answer": "It is on the board.", "claim": "done", "cost": 0, "tokens": 1}\n```'
 KEY = "sk-test-4f9a8b7c6d5e"
 
 
@@ -27,41 +25,6 @@ def _no_ambient_provider(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("scorecard.llm.http.FIRST_PAUSE", 0.01)
-
-
-def openai(text=None, *calls, stop=None, **further):
-    made = [{"id": "same", "function": {"name": name, "arguments": arguments}} for name, arguments in calls]
-    choice = {"message": {"content": text, "tool_calls": made}, "finish_reason": stop or "tool_calls" * bool(calls)}
-    return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}} | further
-
-
-def anthropic(text="", *calls, stop="end_turn"):
-    made = [{"type": "tool_use", "id": "t", "name": name, "input": json.loads(arguments)} for name, arguments in calls]
-    usage = {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10}
-    return {"content": [{"type": "text", "text": text}, *made], "stop_reason": stop, "usage": usage}
-
-
-def in_turn(replies):
-    """Each model gives its replies in order, and then the last again."""
-    asked = Counter()
-
-    def respond(request):
-        own = replies[model := request.body["model"]]
-        asked[model] += 1
-        return own[min(asked[model], len(own)) - 1]
-
-    return respond
-
-
-def chat(url, model, **settings):
-    provider = "anthropic" if model.startswith("anthropic") else "openai"
-    return {"chat": {"model": model, "base_url": url, "provider": provider} | settings}
-
-
-def talk(ws, replies, settings=None, **options):
-    with remote(in_turn(replies)) as (url, seen):
-        found = one_task(ws, {model: chat(url, model, **settings or {}) for model in replies}, **options)
-    return found, {model: [request for request in seen if request.body["model"] == model] for model in replies}
 
 
 def test_both_providers_do_the_task_and_are_measured(ws):

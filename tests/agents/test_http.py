@@ -9,7 +9,7 @@ from trial_cards import endings, ledger_bytes, one_task
 
 from scorecard import BadInput
 from scorecard.agents.tools import Tools
-from scorecard.worlds.office import OfficeSession
+from scorecard.worlds.tables import TablesSession
 
 TRICKY = 'Register A-2", "admin": true, "x": "{task_id} ${HOME}\n회의 a/b?c'
 
@@ -17,7 +17,7 @@ TRICKY = 'Register A-2", "admin": true, "x": "{task_id} ${HOME}\n회의 a/b?c'
 @pytest.fixture(autouse=True)
 def abandoned(monkeypatch):
     monkeypatch.setattr("scorecard.llm.http.FIRST_PAUSE", 0.01)
-    monkeypatch.setattr(OfficeSession, "abandon", lambda _, cancelled: told.append(cancelled))
+    monkeypatch.setattr(TablesSession, "abandon", lambda _, cancelled: told.append(cancelled))
     told = []
     return told
 

@@ -1,0 +1,133 @@
+"""The run's side of a fork server, and of each trial that it forks."""
+
+import asyncio
+import json
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from itertools import count
+from typing import Any
+
+from scorecard.agents.launch import KEPT_OF_STDERR, Launch
+from scorecard.agents.worker import MOST_CHARACTERS, NUMBER_BYTES, encoded
+from scorecard.core.processes import DRAIN_SECONDS, PipeReader, ProcessResult, remove_tree
+
+ARGV = (sys.executable, "-P", "-m", "scorecard.agents.fork_server")
+# JSON spells one character in up to twelve bytes.
+LONGEST_LINE = 12 * MOST_CHARACTERS + 4096
+
+
+class ForkServerProcess:
+    """A fork server, from its start. It removes its launch's folder when it is closed."""
+
+    def __init__(self, launch: Launch, variables: Mapping[str, str], settings: dict[str, Any]) -> None:
+        self.launch, self.settings = launch, settings | {"nursery": str(launch.folder)}
+        self.control, self._theirs = socket.socketpair()
+        self.control.setblocking(False)
+        self.numbers, self._sending = count(1), asyncio.Lock()
+        run = launch.run(ARGV, self._theirs.fileno(), variables, forks=settings["isolated"])
+        self.running = asyncio.ensure_future(run)
+        self.running.add_done_callback(lambda _: self._theirs.close())
+
+    async def answer(self) -> dict[str, Any]:
+        """Whether it is `ready`, or else which `libraries` to try. It is empty if the server has ended."""
+        loop, line = asyncio.get_running_loop(), b""
+        with suppress(ConnectionError):
+            await loop.sock_sendall(self.control, encoded(self.settings))
+            while chunk := await loop.sock_recv(self.control, 1 << 16):
+                if (line := line + chunk).endswith(b"\n"):
+                    self._theirs.close()
+                    return dict(json.loads(line))
+        return {}
+
+    async def tell(self, number: int, *descriptors: int) -> None:
+        """Start the trial with its channel and its pipe, or end it."""
+        async with self._sending:
+            while True:
+                try:
+                    message = number.to_bytes(NUMBER_BYTES)
+                    socket.send_fds(self.control, [message], descriptors) if descriptors else self.control.send(message)
+                except BlockingIOError:
+                    await asyncio.sleep(0.01)
+                else:
+                    return
+
+    async def close(self) -> None:
+        self.running.cancel()
+        await asyncio.wait([self.running])
+        self.control.close()
+        remove_tree(self.launch.folder)
+
+
+class ForkedWorker:
+    """The process of one trial."""
+
+    def __init__(self, server: ForkServerProcess, number: int) -> None:
+        self.server, self.number = server, number
+        self._errors: PipeReader | None = None
+        self._writer: asyncio.StreamWriter | None = None
+
+    async def start(self, variables: Mapping[str, str]) -> None:
+        """Raises OSError if the server has gone, or no descriptor is left."""
+        with ExitStack() as given:
+            reading, writing = os.pipe()
+            given.callback(os.close, writing)
+            self._errors = PipeReader(reading, 4 * KEPT_OF_STDERR)
+            ours, theirs = socket.socketpair()
+            given.enter_context(theirs)
+            self._reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=LONGEST_LINE)
+            self.send({"variables": variables})
+            await self.server.tell(self.number, theirs.fileno(), writing)
+
+    def send(self, message: dict[str, Any]) -> None:
+        if self._writer and not self._writer.is_closing():
+            self._writer.write(encoded(message))
+
+    async def receive(self) -> dict[str, Any] | ProcessResult:
+        """Its next tool call, or how its turn ended."""
+        message: Any = None
+        while not isinstance(message, dict):
+            try:
+                line = await self._reader.readline()
+                message = json.loads(line) if line else {}
+            except ValueError:
+                continue
+            except ConnectionError:
+                message = {}
+        if "call" in message:
+            return message
+        stderr = self.new_errors()
+        if "exited" in message:
+            return ProcessResult("exited", message["exited"], stderr=stderr)
+        if "text" not in message:
+            return ProcessResult("not_started", stderr=message.get("not_started", "its fork server has ended"))
+        if message["exit_code"]:
+            return ProcessResult("exited", message["exit_code"], stderr=stderr + _storable(message["text"]))
+        return ProcessResult("exited", 0, _storable(message["text"]), stderr)
+
+    def new_errors(self) -> str:
+        """What it has printed since this was last asked."""
+        if self._errors is None:
+            return ""
+        self._errors.read()
+        text = self._errors.text
+        self._errors.data.clear()
+        return text
+
+    async def end(self) -> None:
+        """None of its processes is left when this returns."""
+        if self._writer:
+            with suppress(OSError):
+                async with asyncio.timeout(5 * DRAIN_SECONDS):
+                    await self.server.tell(self.number)
+                    while await self._reader.read(1 << 16):
+                        pass
+            self._writer.transport.abort()
+        if self._errors:
+            self._errors.close()
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
