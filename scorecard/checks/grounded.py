@@ -152,6 +152,7 @@ def _labelled(data: Any, label: str = "") -> Iterator[str]:
     """Each value with its field's name, which may be all that says that a number is a rate, or in won."""
     if isinstance(data, dict):
         for name, value in data.items():
+            yield str(name)
             yield from _labelled(value, f"{name}: ")
     elif isinstance(data, list):
         for member in data:

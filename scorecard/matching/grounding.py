@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 
@@ -17,6 +18,9 @@ RATES = ("%", "%p")
 OTHER_DOLLARS = ("AUD", "CAD", "SGD", "HKD")
 # A unit that is a hundredth of another.
 HUNDREDTHS = {"cent": None, "bp": "%"}
+# A span of time, the next larger one, and how many of the first make the second.
+SPANS = (("minute", "hour", 60), ("hour", "day", 24), ("day", "week", 7), ("month", "year", 12))
+UNIX_TIME = re.compile(r"(1[5-9]\d{8})(?:\d{3})?")
 
 LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
 LABEL_UNITS = {"%": re.compile(r"percent|pct|rate|ratio|margin|율|률|%"), "cent": re.compile(r"cents")}
@@ -146,6 +150,15 @@ class Grounds:
         named = {name for name, words in LABEL_UNITS.items() if unit is None and label and words.search(label[1] or "")}
         self.units[value] |= named if "cent" in named else named | {unit}
         self.currencies |= {unit or ""} & CURRENCIES.keys()
+        for shorter, longer, ratio in SPANS if unit else ():
+            if unit in (shorter, longer):
+                self.units[value / ratio if unit == shorter else value * ratio].add(
+                    longer if unit == shorter else shorter
+                )
+        if label and (seconds := UNIX_TIME.fullmatch(text)):
+            moment = datetime.fromtimestamp(int(seconds[1]), UTC)
+            self.days.add(Day(moment.year, moment.month, moment.day))
+            self.clocks.add(Clock(Decimal(int(seconds[1]) % DAY_SECONDS), 0))
         for small in HUNDREDTHS.keys() & (named | {unit}):
             self.units[value / 100].add(HUNDREDTHS[small])
         for scale in scales if unit is None or unit in CURRENCIES else ():

@@ -10,11 +10,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 
-from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput
-from scorecard.core.processes import run_process
+from scorecard.core.processes import ProcessResult, run_process, run_process_blocking
 from scorecard.matching.expectation import Number, one_number
 
 Answer = str | bytes | Number | None
@@ -63,7 +61,7 @@ def name_of(probe: Probe) -> str:
 def run_probe(probe: Probe, seconds: float) -> ProbeOutput:
     """A function runs in the caller's thread, since a database connection may belong to that thread."""
     if not callable(probe):
-        return run_blocking(partial(_run_command, probe, seconds))
+        return _printed(run_process_blocking(_argv(probe), seconds=seconds))
     deadline = time.monotonic() + seconds
     try:
         with _alarm(seconds):
@@ -81,12 +79,14 @@ async def run_probe_async(probe: Probe, seconds: float) -> ProbeOutput:
     """A plain function runs in a worker thread. Cancelling ends the command."""
     if callable(probe):
         return await _settle(_call(probe), time.monotonic() + seconds)
-    return await _run_command(probe, seconds)
+    return _printed(await run_process(_argv(probe), seconds=seconds))
 
 
-async def _run_command(command: Command, seconds: float) -> ProbeOutput:
-    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command]
-    ended = await run_process(argv, seconds=seconds)
+def _argv(command: Command) -> list[str]:
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command]
+
+
+def _printed(ended: ProcessResult) -> ProbeOutput:
     error = None if ended.ok else ended.describe()
     return ProbeOutput(ended.stdout, ended.stderr, ended.exit_code, error, timed_out=ended.how == "timed_out")
 

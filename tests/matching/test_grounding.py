@@ -3,7 +3,8 @@ import json
 import pytest
 from workspace import ROOT
 
-from scorecard.matching.grounding import ungrounded
+from scorecard.matching.arithmetic import underived
+from scorecard.matching.grounding import Grounds, Statement, ungrounded
 
 CASES = [
     json.loads(line)
@@ -33,3 +34,52 @@ def test_the_error_rates_do_not_slip(label, least, most):
 )
 def test_what_is_a_figure(answer, text, unseen):
     assert ungrounded(answer, [text]) == unseen
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "unseen"),
+    [
+        ("Due 20260529.", "Due 2026-05-29", []),
+        ("Due 20260528.", "Due 2026-05-29", ["20260528"]),
+        ("At 14:30, or 05:30 UTC.", "2026-05-29T14:30:27+09:00", []),
+        ("At 14:30:45.", "2026-05-29T14:30:27+09:00", ["14:30:45"]),
+        ("2 weeks, or 3 weeks", "14 days", ["3 weeks"]),
+        ("On 14 November 2023.", "created: 1700000000", []),
+        ("It is -340.", "", ["-340"]),
+        ("It is 12.75 EUR.", "12,75 EUR", []),
+    ],
+)
+def test_figures_in_other_notations(answer, text, unseen):
+    assert ungrounded(answer, [text]) == unseen
+
+
+BOOKS = (
+    "In millions of dollars. Revenue: 11,588 in 2025 and 10,240 in 2024. Margin: 0.2347. Room $220, 3 nights, tax 12%."
+)
+
+
+@pytest.mark.parametrize(
+    ("answer", "unseen"),
+    [
+        ("Revenue was $11.6 billion, or about $12 billion, at a margin of 23.5%.", []),
+        ("Revenue was $11.5 billion, or $10 trillion, at 24.5%.", ["$11.5 billion", "$10 trillion", "24.5%"]),
+        ("3 nights × $220/night = $660", []),
+        ("3 nights × $220 = $680", ["$680"]),
+        ("It is $660.", ["$660"]),
+        ("It is €660 (3 x $220).", ["€660"]),
+        ("3 × $230 = $690", ["$230", "$690"]),
+        ("9 × 100 = 900", ["100", "900"]),
+        ("$739.20 in all.\n- Room: 3*220 = $660\n- Tax: 12% of $660 = $79.20\n- $660 (room) + $79.20 (tax)", []),
+        ("$220 plus 12% is $246.40.", []),
+        ("(11,588 - 10,240) / 10,240 × 100 = 1,348 / 10,240 × 100 ≈ 13.2%", []),
+        (r"\frac{11588-10240}{10240} = 13.16\%", []),
+        ("(11,588 - 10,240) / 10,240 = 14.2%", ["14.2%"]),
+        ("11,588 − 10,240 = $1,348 million, or $1.3 billion", []),
+        ("3 × 220 + 220 = 660", ["660"]),
+        ("220 + 220 + 3 = 440", ["440"]),
+        ("220 / 0 = 75 " + "(" * 500, ["75"]),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_arithmetic(answer, unseen):
+    assert [token.text for token in underived(Statement(answer), Grounds([BOOKS]))] == unseen
