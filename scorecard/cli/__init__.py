@@ -25,7 +25,6 @@ def main() -> None:
     except KeyboardInterrupt as interruption:
         print(str(interruption) or "interrupted", file=sys.stderr)
         code = INTERRUPTED
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if (problem := lost_output(output)) and code != INTERRUPTED:
         print(problem, file=sys.stderr)
         code = BAD_INPUT
@@ -44,7 +43,7 @@ def _exit_code(asked: tuple[str, ...]) -> int | str | None:
     try:
         if asked and asked[0] in SINGLE_JOB:
             return int(import_module(f"scorecard.cli.single_job.{asked[0]}").main(sys.argv[2:]))
-        with on_stop_signals(interrupt):
+        with on_stop_signals(interrupt, afterwards=signal.SIG_IGN):
             from scorecard.cli.app import build
 
             build(asked or COMMANDS)()

@@ -13,10 +13,11 @@ ECHO_SECONDS = 1
 
 
 @contextmanager
-def on_stop_signals(handle: Callable[[int], object]) -> Iterator[None]:
+def on_stop_signals(handle: Callable[[int], object], *, afterwards: signal.Handlers | None = None) -> Iterator[None]:
     """Call `handle` at each Ctrl-C, SIGTERM or SIGHUP, with the number of such requests so far.
 
-    Only the main thread can take signals. SIGHUP stays ignored under `nohup`.
+    Only the main thread can take signals. SIGHUP stays ignored under `nohup`. The earlier handlers are put back at
+    the end, unless `afterwards` is given.
     """
     requests, last = 0, -math.inf
 
@@ -33,4 +34,4 @@ def on_stop_signals(handle: Callable[[int], object]) -> Iterator[None]:
         yield
     finally:
         for number, handler in earlier.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+            signal.signal(number, afterwards or handler or signal.SIG_DFL)

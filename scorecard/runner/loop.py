@@ -17,6 +17,8 @@ from scorecard.runner.trial import Settle
 from scorecard.store.seal import Slot
 
 PATIENCE_SECONDS = 3
+LAST_REQUEST = 4
+"""After so many signals, even a clean-up or a commit that hangs is no longer waited for."""
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,8 @@ class Scheduler:
 
         def on_signal(requests: int) -> None:
             """A second one gives up on the evidence, which a resume then treats as it does after a kill."""
+            if requests > LAST_REQUEST:
+                raise KeyboardInterrupt
             self.interrupted = True
             loop.call_soon_threadsafe(self.interrupt if requests == 1 else waiting.cancel)
             loop.call_soon_threadsafe(loop.call_later, PATIENCE_SECONDS, self._say_why_it_takes_time)

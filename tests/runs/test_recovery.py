@@ -1,7 +1,5 @@
 """A run that is stopped loses nothing that had finished, and goes on."""
 
-import os
-import random
 import resource
 import signal
 import subprocess
@@ -16,7 +14,6 @@ from scorecard.api.records import audit, trials
 from scorecard.core.errors import BadInput
 from scorecard.store.ledger import open_ledger
 
-KILLS = int(os.environ.get("SCORECARD_TEST_KILLS", "4"))
 CREATE = call("board_create", **ROW)
 
 
@@ -58,20 +55,6 @@ def assert_resumes_whole(ws, args, total):
     assert [row.outcome for row in after] == ["completed"] * total
     assert all(after[row.position - 1] == row for row in before)
     assert audit(ledger=ledger).ok
-
-
-@pytest.mark.parametrize("seed", range(KILLS))
-def test_a_kill_at_any_moment(ws, seed):
-    """Odd seeds kill command agents between their calls; even ones kill worker processes in full flow."""
-    chance = random.Random(seed)
-    agent, repeats, entries = (program(ws), 6, 50) if seed % 2 else (script(ws), 200, 600)
-    args = [*run_args(ws, {"a": agent}), "--repeats", repeats, "--jobs", 2]
-    with start(ws, args) as process:
-        moment = chance.randrange(1, entries)
-        wait_until(ws, process, lambda chain: chain.length >= moment)
-        time.sleep(chance.random() / 50)
-        process.kill()
-    assert_resumes_whole(ws, args, 3 * repeats)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])

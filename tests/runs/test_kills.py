@@ -1,0 +1,195 @@
+"""A run that is killed at any moment loses nothing, blames nobody, and resumes to one outcome for each trial.
+
+The agents keep a tally of their own, outside the ledger, of each start and of each write that was answered.
+"""
+
+import json
+import os
+import random
+import signal
+import sqlite3
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import scorecard
+from scorecard.store.opening import open_run
+
+SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGHUP)
+ROW = {"ref": "T-1"}
+DONE = {"say": "The ticket is filed."}
+CREATE = {"call": {"tool": "tickets_create", "args": ROW}}
+TASK = {
+    "id": "T",
+    "input": "File the ticket.",
+    "final_check": [{"rows": {"table": "tickets", "where": ROW}}],
+    "reference": [CREATE, DONE],
+}
+TABLES = {"tables": {"tickets": {"columns": ["ref"], "key": ["ref"]}}}
+STARTED = 'echo started >> "$DATA/tally"'
+GRADER = """
+import time
+
+def grade(criterion, text, context):
+    time.sleep(0.01)
+    return {"met": text.startswith("The ticket is filed."), "quote": "is filed"}
+"""
+
+
+def posting(url):
+    post = f"curl -sf --noproxy '*' -H 'Content-Type: application/json' -d '{json.dumps(ROW)}' \"{url}\" > /dev/null"
+    return f'{post} && echo answered >> "$DATA/tally" && echo "{DONE["say"]}"'
+
+
+def shell(ws, line):
+    return {"command": ["sh", "-c", line], "writable": ["data"], "env": {"DATA": str(ws.path / "data")}}
+
+
+CREATING = posting("$SCORECARD_URL/tools/tickets_create")
+
+
+@contextmanager
+def scripts_in_worker_processes(ws):
+    yield {"world": TABLES, "tasks": [TASK]}, {"script": ws.write("script.yaml", {"T": [CREATE, DONE]})}, 500
+
+
+@contextmanager
+def commands(ws):
+    yield {"world": TABLES, "tasks": [TASK]}, shell(ws, f"{STARTED}; {CREATING}"), 6
+
+
+@contextmanager
+def conversations(ws):
+    task = TASK | {
+        "user": {"turns": [{"say": "Yes, go ahead.", "confirms": True}]},
+        "final_check": [*TASK["final_check"], {"confirmed": {"before_each": ["tickets_create"]}}],
+        "reference": [{"say": "Shall I?"}, CREATE, DONE],
+    }
+    agent = f'if grep -q "go ahead"; then {CREATING}; else {STARTED}; echo "Shall I?"; fi'
+    yield {"world": TABLES, "tasks": [task]}, shell(ws, agent), 4
+
+
+@contextmanager
+def graders(ws):
+    """Each answer is different, so that each needs a vote of its own."""
+    task = TASK | {"final_check": [*TASK["final_check"], {"graded": {"by": "strict", "must": "Says that it is filed"}}]}
+    models = {"strict": {"python": f"{ws.write('grader.py', GRADER)}:grade"}}
+    agent = f"{STARTED}; {CREATING} && date +%N"
+    yield {"world": TABLES, "tasks": [task], "models": models}, shell(ws, agent), 5
+
+
+@contextmanager
+def tracker(ws):
+    """A REST service over a SQLite file, and the settings by which that file is read and reset."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            with closing(sqlite3.connect(ws.path / "tracker.db")) as database, database:
+                database.execute("pragma synchronous = off")
+                if self.path == "/reset":
+                    database.execute("delete from tickets")
+                elif body:
+                    database.execute("insert into tickets values (:ref)", json.loads(body))
+            with suppress(ConnectionError):
+                self.send_response(201)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with closing(sqlite3.connect(ws.path / "tracker.db")) as database:
+        database.execute("create table tickets (ref text)")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        reset = ["curl", "-sf", "--noproxy", "*", "-d", "", f"{url}/reset"]
+        yield url, {"tracker": {"sql": "sqlite:///tracker.db", "reset": reset, "tables": {"tickets": {"key": ["ref"]}}}}
+        server.shutdown()
+
+
+OUTSIDE_TASK = TASK | {"start": {"tickets": []}, "reference": [{"put": {"tickets": [ROW]}}, DONE]}
+
+
+@contextmanager
+def the_http_gateway(ws):
+    with tracker(ws) as (url, systems):
+        tools = {"http": url, "agent_env": "TRACKER", "routes": {"tickets_create": "POST /tickets"}}
+        task = OUTSIDE_TASK | {"reference": [CREATE, *OUTSIDE_TASK["reference"]]}
+        agent = f"{STARTED}; {posting('$TRACKER/tickets')}"
+        yield {"world": {"tools": tools, "systems": systems}, "tasks": [task]}, shell(ws, agent), 3
+
+
+@contextmanager
+def outside_systems(ws):
+    with tracker(ws) as (url, systems):
+        agent = f"{STARTED}; {posting(f'{url}/tickets').replace('answered', 'unlogged')}"
+        yield {"world": {"tools": "own", "systems": systems}, "tasks": [OUTSIDE_TASK]}, shell(ws, agent), 3
+
+
+SETUPS = (scripts_in_worker_processes, commands, conversations, graders, the_http_gateway, outside_systems)
+KILLS = int(os.environ.get("SCORECARD_TEST_KILLS", len(SETUPS)))
+
+
+def ended_so_far(ws):
+    """None until the run is sealed."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{ws.path}/scorecard.db?mode=ro", uri=True)) as ledger:
+        entries, ended = ledger.execute("select count(*), sum(kind = 'trial') from scorecard_entry").fetchone()
+        return ended if entries else None
+    return None
+
+
+def cards(ws):
+    with open_run("run", ws.path / "scorecard.db") as stored:
+        return list(stored.cards())
+
+
+@pytest.mark.parametrize("seed", range(KILLS), ids=lambda seed: f"{seed}-{SETUPS[seed % len(SETUPS)].__name__}")
+def test_a_kill_at_any_moment(ws, forks, seed, record_property):
+    chance, ledger, (rounds, setup) = random.Random(seed), ws.path / "scorecard.db", divmod(seed, len(SETUPS))
+    stop = SIGNALS[(rounds + setup) % len(SIGNALS)]
+    ws.write("data/tally", "")
+    (ws.path / "tmp").mkdir()
+    ws.env["TMPDIR"] = str(ws.path / "tmp")
+    with SETUPS[setup](ws) as (taskset, agent, repeats):
+        ws.write("taskset.yaml", {"name": "kills"} | taskset)
+        ws.write("agents.yaml", {"a": agent})
+        ws.write("contract.yaml", {"pilot_if": ["completion_rate >= 100%"], "review_sample": 0})
+        args = ["run", ".", "--agents", "agents.yaml", "--contract", "contract.yaml", "--name", "run", "--json"]
+        args += ["--repeats", repeats, "--jobs", 2, "--allow-reset"]
+
+        pid, moment, seen = forks.start(ws, *args), chance.randrange(repeats - 1), None
+        while not forks.has_ended(pid) and ((seen := ended_so_far(ws)) is None or seen < moment):
+            time.sleep(0.005)
+        time.sleep(chance.random() / 20)
+        (os.killpg if chance.random() < 0.5 else os.kill)(pid, stop)
+        code = forks.wait()
+
+        before = cards(ws)
+        completed = [card.trial for card in before if card.trial.outcome == "completed"]
+        record_property("cut_short", len(completed) < repeats)
+        assert code in (0, -stop if stop == signal.SIGKILL else 130) and "Traceback" not in ws.read("err"), ws.read(
+            "err"
+        )
+        assert {card.trial.outcome for card in before} <= {"completed", "unjudged"}
+        assert sum(card.trial.end_type == "finished" for card in before) >= seen
+        if stop != signal.SIGKILL:
+            assert list((ws.path / "tmp").iterdir()) == []
+        if len(completed) < repeats:
+            assert scorecard.judge(ledger=ledger).verdict == "REVISE"
+
+        assert forks.run(ws, *args, "--resume") == 0, ws.read("out") + ws.read("err")
+
+    after, tally = cards(ws), ws.read("data/tally").split()
+    assert [card.trial.outcome for card in after] == ["completed"] * repeats
+    assert all(after[trial.position - 1].trial == trial for trial in completed)
+    for earlier, card in zip(before, after, strict=True):
+        assert len(card.attempts) == len(earlier.attempts) + (earlier.trial.end_type != "finished")
+    attempts = [attempt for card in after for attempt in card.attempts]
+    assert len(attempts) >= tally.count("started")
+    assert sum(call.ok for attempt in attempts for call in attempt.evidence.calls) >= tally.count("answered")
+    assert scorecard.audit(ledger=ledger).ok
