@@ -52,11 +52,7 @@ def try_tasks(
     loaded = load_to_try(taskset)
     chosen = choose_tasks(loaded.taskset.tasks, tasks, _several(kind), _several(tag))
     limits = limits_of(loaded.taskset, repeats, time_limit, fail, None)
-    configurations = load_agents(agents, loaded)
-    if config is not None:
-        if config not in configurations:
-            raise BadInput(f'--config "{config}" is not one of the agents; {suggestion(config, configurations)}')
-        configurations = {config: configurations[config]}
+    configurations = load_agents(agents, loaded, only=config)
     return try_chosen(loaded, chosen, configurations, limits, jobs, allow_reset, listen, observer)
 
 

@@ -5,6 +5,7 @@ JOBS = {
     "Get started": ("demo", "init"),
     "Write tasks and agents": ("try", "calibrate", "plan", "holdout"),
     "Run and judge": ("run", "judge", "trials", "report"),
+    "From week to week": ("runs", "compare"),
     "Review and decide": ("review", "sign", "export", "audit"),
     "Check one job, with no taskset": ("verify", "guard", "receipts"),
     "For an agent to start": ("bridge",),

@@ -182,7 +182,7 @@ def test_a_kill_at_any_moment(ws, forks, seed, record_property):
         if len(completed) < repeats:
             assert scorecard.judge(ledger=ledger).verdict == "REVISE"
 
-        assert forks.run(ws, *args, "--resume") == 0, ws.read("out") + ws.read("err")
+        assert forks.run(ws, *args, "--resume") == 0, [card.trial.reason for card in cards(ws)]
 
     after, tally = cards(ws), ws.read("data/tally").split()
     assert [card.trial.outcome for card in after] == ["completed"] * repeats
