@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from scorecard.calibration.file_plants import file_plants
 from scorecard.checks.always import ALWAYS
-from scorecard.checks.examples import near_misses
 from scorecard.checks.incidents import told_by_the_user
 from scorecard.checks.needs import StateCheckNeed
 from scorecard.checks.restricted import RestrictedRows
@@ -17,6 +16,7 @@ from scorecard.checks.rules import TaskRules, needs_of
 from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall
 from scorecard.core.records import Call, Change
 from scorecard.matching.markup import ANY_MARK
+from scorecard.matching.misses import near_misses
 from scorecard.matching.numbers import Number
 from scorecard.matching.paths import value_at, with_value_at
 from scorecard.matching.tokens import tokens

@@ -123,8 +123,8 @@ class Alternatives(Check):
         return any(option.distance[:2] == (0, 0) for option in others) or plant.is_right(evidence)
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
-        for option in self._taken(reference.evidence, rules):
-            yield from (advice for check, _ in option.results for advice in check.advice(reference, option.rules))
+        for option in self.options:
+            yield from (advice for check in option for advice in check.advice(reference, self._with(option, rules)))
         tried = [reference.evidence, *reference.honest]
         taken = {option.number for evidence in tried for option in self._taken(evidence, rules)}
         for number in range(1, len(self.options) + 1):
@@ -162,9 +162,6 @@ class Alternatives(Check):
 
     def wanted_mentions(self) -> Sequence[Any]:
         return [value for check in self.members for value in check.wanted_mentions()]
-
-    def unwanted_mentions(self) -> Sequence[Any]:
-        return [value for check in self.members for value in check.unwanted_mentions()]
 
     def expected_values(self) -> Mapping[str, Any]:
         values: dict[str, list[Any]] = {}

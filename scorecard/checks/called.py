@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any, ClassVar
 
-from scorecard.checks.examples import meeting, near_misses
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference, Solution, Step, calling
 from scorecard.checks.tool_names import names_tool
@@ -12,6 +11,7 @@ from scorecard.core.records import Call, Evidence, Finding, Layer, Receipt
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
 from scorecard.matching.expected import Expected, describe
+from scorecard.matching.misses import near_misses
 from scorecard.matching.paths import value_at, with_value_at
 
 CALLS_UNSEEN = Sentence("nobody saw the agent's calls")
@@ -146,6 +146,6 @@ class NotCalled(CallCheck):
         return True
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
-        if (args := meeting(self.args, rules.matcher)) is not None:
+        if (args := rules.some_row(self.args)) is not None:
             tried = calling(rules.some_tool(self.tool), args)
             yield Plant(f"{self.described} tried", reference.solution.starting_with(tried), (self.name,))

@@ -9,7 +9,6 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, model_validator
 
 from scorecard.checks.columns import SeenColumns
-from scorecard.checks.examples import meeting, near_misses
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
@@ -17,6 +16,7 @@ from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
 from scorecard.core.text import shorten
 from scorecard.matching.expected import Expected, describe
+from scorecard.matching.misses import near_misses
 from scorecard.matching.paths import column_of, value_at, with_value_at
 
 RECEIPT_ROWS = 10
@@ -163,7 +163,7 @@ class Rows(Strict, Check):
         solution, table = reference.solution, rules.tables[self.table]
         which = f"the {self.table} row {describe(self.where)}"
         rows = self.selected(reference.evidence.rows_after(self.table), rules)
-        example = table.stable(rows[0]) if rows else meeting(self.where, rules.matcher)
+        example = table.stable(rows[0]) if rows else rules.some_row(self.where)
         if has_key := bool(rows and table.key_of(rows[0])):
             yield Plant(f"{which} twice", solution.then(Change(self.table, None, example)), ("duplicate",))
         if example is not None and self.most < MOST_PLANTED_ROWS and not (has_key and self.least == self.most):

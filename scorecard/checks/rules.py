@@ -12,11 +12,13 @@ from scorecard.checks.solution import ExampleCalls, Plant, Reference, ReferenceR
 from scorecard.checks.tables import Table
 from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Call, Change, Evidence, Finding, Layer, Receipt, Snapshot, Source, Status
+from scorecard.core.records import Call, Change, Evidence, Finding, Layer, Receipt, Row, Snapshot, Source, Status
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import strings
+from scorecard.matching.advice import value_advice
 from scorecard.matching.expected import Matcher
-from scorecard.matching.paths import column_of
+from scorecard.matching.misses import example_of
+from scorecard.matching.paths import column_of, with_value_at
 
 SomeNeed = TypeVar("SomeNeed", bound=Need)
 LITERAL = {"exact", "matches"}
@@ -87,6 +89,13 @@ class TaskRules:
         """One that a plant can call. Where tools are not known, a rehearsal takes the pattern itself for a name."""
         return next(iter(self.tools_named(pattern)), pattern)
 
+    def some_row(self, expected: Mapping[str, Any]) -> Row | None:
+        """A row, or a call's arguments, with these values, for a plant. None if no such values are found."""
+        row: Row = {}
+        for path, value in expected.items():
+            row = with_value_at(row, path, example_of(value, self.matcher))
+        return row if self.matcher.matches_all(row, expected) else None
+
     def tools_named(self, pattern: str) -> list[str]:
         """Of those that are known before the run."""
         return [name for name in self.tools or () if names_tool(pattern, name)]
@@ -148,10 +157,6 @@ class Check:
         """The values that any right answer holds."""
         return ()
 
-    def unwanted_mentions(self) -> Sequence[Any]:
-        """The values that no right answer holds."""
-        return ()
-
     def expected_values(self) -> Mapping[str, Any]:
         """What it compares with, by the name of the column, argument or field."""
         return {}
@@ -168,7 +173,7 @@ class Check:
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
         """What would make it stricter. Calibration shows this, and does not fail for it."""
-        return iter(())
+        return (advice for name, value in self.expected_values().items() for advice in value_advice(value, name))
 
     def rubric(self) -> str | None:
         """What a person must decide for it."""
