@@ -119,7 +119,7 @@ class Tracker:
     def run(self, agents, **options):
         """Each configuration's card."""
         self.runs += 1
-        contract = scorecard.Contract(pilot_if=["completed >= 1"], on_incident={"halt": False})
+        contract = scorecard.Contract(pilot_if=["completion_rate >= 100%"], on_incident={"halt": False})
         options |= {"name": f"run-{self.runs}", "ledger": self.ws.path / "scorecard.db", "allow_reset": True}
         self.result = scorecard.run(self.ws.path, agents=agents, contract=contract, **options)
         return {config: card for (config, _), card in cards(self.ws, options["name"]).items()}

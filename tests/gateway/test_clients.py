@@ -29,7 +29,8 @@ except Exception:
 """
 NODE = """
 const url = process.argv[1].replace("$TRACKER_API", process.env.TRACKER_API) + "/tickets";
-fetch(url, {method: "POST", body: '{"ref": "T-1"}'}).catch(async () => console.log((await (await fetch(url + "/T-1")).json()).ref));
+fetch(url, {method: "POST", body: '{"ref": "T-1"}'})
+  .catch(async () => console.log((await (await fetch(url + "/T-1")).json()).ref));
 """
 FILE_IT = """curl -sS -d '{"ref": "T-1"}'"""
 CLOSED = {"network": {"allow": []}}

@@ -15,7 +15,9 @@ openapi: 3.1.0
 servers: [{url: "https://{host}/{version}", variables: {host: {default: a.test}, version: {default: v2}}}]
 components:
   schemas:
-    Ticket: {type: object, required: ["ref: #1"], properties: {"ref: #1": {type: string}, parent: {$ref: "#/components/schemas/Ticket"}}}
+    Ticket:
+      required: ["ref: #1"]
+      properties: {"ref: #1": {type: string}, parent: {$ref: "#/components/schemas/Ticket"}}
 paths:
   /tickets:
     post:
