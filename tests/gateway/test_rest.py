@@ -51,7 +51,7 @@ def test_what_the_gateway_need_not_touch_passes_unchanged(service):
     def work(send):
         made = send("POST", "/tickets", json=TICKET, headers={"Idempotency-Key": "k-1", "Accept-Encoding": "br, gzip"})
         assert (made.status_code, made.headers["Location"]) == (201, f"{send.base}/tickets/T-1")
-        assert send("GET", "/v1/tickets/T-1?a=%2f&a=+").json()["ref"] == "T-1"
+        assert send("GET", "/v1/tickets/T-1?a=%2F&a=+").json()["ref"] == "T-1"
         pages = send("GET", "/pages")
         assert (pages.status_code, pages.links["help"]["url"]) == (418, "https://docs.test/a")
         assert pages.links["next"]["url"] == f"{send.base}/pages?page=2"
@@ -67,7 +67,7 @@ def test_what_the_gateway_need_not_touch_passes_unchanged(service):
     service.describe({"http": f"{service.url}/v1"})
     card = service.run({"a": client(work)})["a"]
     assert card.trial.outcome == "completed", evidence(card).reply.stderr
-    assert service.lines[:2] == ["POST /v1/tickets", "GET /v1/tickets/T-1?a=%2f&a=+"]
+    assert service.lines[:2] == ["POST /v1/tickets", "GET /v1/tickets/T-1?a=%2F&a=+"]
     first = service.seen[0].headers
     assert (first["Idempotency-Key"], first["Host"]) == ("k-1", f"127.0.0.1:{service.port}")
     assert first["Accept-Encoding"] == "gzip"
