@@ -13,6 +13,7 @@ from pydantic_core import to_json, to_jsonable_python
 
 from scorecard.core.data import digest
 from scorecard.core.records import Change, Row, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.matching.folding import visible
 
@@ -71,7 +72,9 @@ def missing_key(name: str, rows: list[Row], table: Table) -> str | None:
     """The complaint, if a table has rows and none of them has a column of its key."""
     for column in table.key if rows else ():
         if not any(column in row for row in rows):
-            return f'no row of {name} has the key column "{column}", so duplicates would hide'
+            return Sentence(
+                'no row of {table} has the key column "{column}", so duplicates would hide', table=name, column=column
+            )
     return None
 
 

@@ -77,20 +77,14 @@ def users_line(frames: traceback.StackSummary) -> str | None:
     return f"{_shown(own[-1].filename)}:{own[-1].lineno}" if own else None
 
 
-def file_of(defined: Any) -> Path | None:
-    """The file of a class or a function. One from a notebook has none."""
-    with suppress(OSError, TypeError):
-        return path if (path := Path(inspect.getfile(defined))).is_file() else None
-    return None
-
-
 def defined_at(defined: Any) -> str:
     """`file:line` of a function, or `file` of a class. Its name, if there is no file."""
     defined = inspect.unwrap(getattr(defined, "func", defined))
     if code := getattr(defined, "__code__", None):
         return f"{_shown(code.co_filename)}:{code.co_firstlineno}"
-    path = file_of(defined)
-    return _shown(str(path)) if path else str(getattr(defined, "__qualname__", type(defined).__qualname__))
+    with suppress(OSError, TypeError):
+        return _shown(inspect.getfile(defined))
+    return str(getattr(defined, "__qualname__", type(defined).__qualname__))
 
 
 def _shown(filename: str) -> str:

@@ -66,7 +66,7 @@ class WorldSpec(Strict, ExampleCalls):
     def alternatives(cls) -> list[type["WorldSpec"]]:
         """The kinds that may be written where a world is asked for."""
         kinds = current_registry().all("world") if cls is WorldSpec else {}
-        return [kind for name, kind in kinds.items() if name != OFFICE and issubclass(kind, WorldSpec)]
+        return [kind for name, kind in kinds.items() if name != OFFICE and _is_kind(kind)]
 
     @property
     def table_specs(self) -> Mapping[str, Table]:
@@ -139,13 +139,17 @@ def _of_its_kind(written: Any) -> Any:
         raise ValueError(f'"world" must be a mapping of keys to values, or a class, not {written!r:.60}')
     for key in map(str, written):
         if key != OFFICE and (kind := registry.get("world", key)):
-            if isinstance(kind, type) and issubclass(kind, WorldSpec):
+            if _is_kind(kind):
                 return kind.model_validate(written)
             others = {name: value for name, value in written.items() if name != key}
             settings = {} if written[key] in (None, True) else written[key]
             return _python_kind().model_validate(others | {PYTHON: key, "settings": settings})
     kinds = [name for name in registry.names("world") if name != OFFICE]
     raise ValueError(f"a world needs one of these keys: {', '.join(kinds)}; it has {', '.join(written) or 'none'}")
+
+
+def _is_kind(registered: object) -> bool:
+    return isinstance(registered, type) and issubclass(registered, WorldSpec)
 
 
 def _python_kind() -> Any:
@@ -161,7 +165,7 @@ class AnyWorld:
 
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         kinds = WorldSpec.alternatives()
-        classes = [name for name, kind in current_registry().all("world").items() if not issubclass(kind, WorldSpec)]
+        classes = [name for name, kind in current_registry().all("world").items() if not _is_kind(kind)]
         named = [{"type": "object", "required": [name]} for name in classes]
         return {"anyOf": [*(schema_of(kind, handler) for kind in kinds), *named, {"type": "null"}]}
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from scorecard.core.code import LIBRARIES
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, read_bytes
 from scorecard.core.variables import SHELL
@@ -34,11 +33,6 @@ class WorldFiles:
     def hide_programs(self, argv: Sequence[str] | None) -> None:
         """Keep a command's scripts from the agent, without sealing them."""
         self.paths += [self.folder / name for name in self._programs(argv)]
-
-    def hide_definition(self, path: Path | None) -> None:
-        """Keep the file of a class from the agent, unless it is an installed one, which the agent may need too."""
-        if path and not str(path).startswith(LIBRARIES):
-            self.paths.append(path)
 
     def seal_programs(self, argv: Sequence[str] | None) -> None:
         self._seal(self._programs(argv))

@@ -23,6 +23,10 @@ UNLISTED_TOOL = "planted_tool"
 class WorldError(Exception):
     """A world could not be reset or read, so the trial ends in `error`."""
 
+    def __str__(self) -> str:
+        """A `Sentence` stays one, so that a report can translate it."""
+        return self.args[0] if self.args and isinstance(self.args[0], str) else super().__str__()
+
 
 @dataclass(frozen=True)
 class StartState:

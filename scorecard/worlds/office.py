@@ -8,9 +8,7 @@ from scorecard.checks.tables import Table
 from scorecard.core.records import Tool
 from scorecard.core.text import as_text
 from scorecard.worlds.documents import DOCUMENT_TOOLS, arguments_schema, searching
-from scorecard.worlds.tables import InMemoryTables, TablesSession, TableTool, row_id
-
-OfficeSession = TablesSession
+from scorecard.worlds.tables import InMemoryTables, TableTool, row_id
 
 BOARD = {
     "action_id": "The action's id, such as M17-A18.",

@@ -70,7 +70,7 @@ class InMemoryTables(WorldKind):
 
     def cell(self, value: Any) -> Any:
         """A value as a table holds it."""
-        return _copied(value) if isinstance(value, dict | list) else value
+        return value if type(value) in (str, int, float, bool) else _copied(value)
 
     def whole_row(self, table: str, row: Row, number: int) -> Row:
         return {column: self.cell(row.get(column)) for column in self.table_specs[table].columns} | {"id": number}
@@ -194,7 +194,7 @@ class TablesSession(WorldSession):
         self.rows = {table: {row["id"]: row for row in rows} for table, rows in start.snapshot.items()}
         self.last_id = {table: max(rows, default=0) for table, rows in self.rows.items()}
         if to_json(await self.snapshot()) != declared:
-            raise WorldError("after the reset, the world was not in the task's declared start")
+            raise WorldError(Sentence("after the reset, the world was not in the task's declared start"))
         return start
 
     async def snapshot(self) -> Snapshot:

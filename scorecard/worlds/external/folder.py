@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scorecard.core.processes import remove_tree
 from scorecard.core.records import Change, Row
+from scorecard.core.sentences import Sentence
 from scorecard.spec.folder import File, Files, read_folder, stays_inside, write_folder
 from scorecard.worlds.base import WorldError
 
@@ -34,11 +35,11 @@ class Folder:
         """As they were last read."""
 
     def fill(self, files: Files) -> None:
-        with self._failures("filled"):
+        with self._failures(Sentence("the folder could not be filled")):
             write_folder(self.path, files)
 
     def read(self) -> list[Row]:
-        with self._failures("read"):
+        with self._failures(Sentence("the folder could not be read")):
             if self.path.is_symlink():
                 raise ValueError("it was replaced by a link")
             self.files = read_folder(self.path, self.ignore)
@@ -48,14 +49,14 @@ class Folder:
         """For a script agent's `write`."""
         path = str((change.after or {}).get("path", ""))
         if not (change.after and stays_inside(path)):
-            raise WorldError(f'"{path}" is not a path inside the folder')
-        with self._failures("written"):
+            raise WorldError(Sentence('"{path}" is not a path inside the folder', path=path))
+        with self._failures(Sentence("the folder could not be written")):
             executable = self.files.get(path, File()).executable
             write_folder(self.path, {path: File(text=change.after["text"], executable=executable)})
 
     @contextmanager
-    def _failures(self, done: str) -> Iterator[None]:
+    def _failures(self, problem: Sentence) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError) as error:
-            raise WorldError(f"the folder could not be {done}: {error}") from None
+            raise WorldError(Sentence("{problem}: {error}", problem=problem, error=str(error))) from None

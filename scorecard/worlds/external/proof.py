@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, Table, difference, fingerprint
 from scorecard.core.records import Evidence, Reply, Row, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import shorten
 from scorecard.matching.expected import describe
 from scorecard.spec.task import Task
@@ -37,8 +38,12 @@ class Proofs:
             self._check_start(task, snapshot)
         if (first := self.first.setdefault(task.id, found)) != found:
             raise WorldError(
-                f"after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
-                "mend the reset, or list generated columns as volatile"
+                Sentence(
+                    "after the reset, the systems ({found}) were not as before this task's first trial ({first}); "
+                    "mend the reset, or list generated columns as volatile",
+                    found=found,
+                    first=first,
+                )
             )
         return last
 
@@ -46,11 +51,23 @@ class Proofs:
         rules, declared = self.taskset.rules(task, None), declared_start(task, self.taskset)
         for table in task.start:
             if snapshot[table] and not declared[table]:
-                raise WorldError(f"after the reset, {table} was not empty, as the task's start says; mend the reset")
+                raise WorldError(
+                    Sentence(
+                        "after the reset, {table} was not empty, as the task's start says; mend the reset", table=table
+                    )
+                )
             if (row := _missing(declared[table], snapshot[table], rules.tables[table], rules)) is not None:
-                raise WorldError(f"after the reset, {table} lacked the start row {shorten(describe(row))}; mend it")
+                raise WorldError(
+                    Sentence(
+                        "after the reset, {table} lacked the start row {row}; mend it",
+                        table=table,
+                        row=shorten(describe(row)),
+                    )
+                )
         if _is_done(snapshot, rules) and not _is_done(declared, rules):
-            raise WorldError("after the reset, the task's rows checks passed with no work done; mend the reset")
+            raise WorldError(
+                Sentence("after the reset, the task's rows checks passed with no work done; mend the reset")
+            )
 
 
 def _missing(wanted: list[Row], rows: list[Row], table: Table, rules: TaskRules) -> Row | None:

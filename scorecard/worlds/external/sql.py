@@ -17,6 +17,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from scorecard.core.concurrency import in_thread
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Row, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.core.variables import expand
 from scorecard.matching.paths import column_of
 from scorecard.worlds.external.system import MAX_ROWS, System
@@ -66,7 +67,9 @@ class SqlSystem(System):
                 return {name: self._rows(connection, name) for name in self.entry.tables_read}
         except ImportError as error:
             raise self.unreadable(
-                f"{error}; install the driver, for PostgreSQL with: pip install 'psycopg[binary]'"
+                Sentence(
+                    "{error}; install the driver, for PostgreSQL with: pip install 'psycopg[binary]'", error=str(error)
+                )
             ) from None
         except (SQLAlchemyError, ValueError) as error:
             raise self.unreadable(str(getattr(error, "orig", error)).strip().partition("\n")[0]) from None
@@ -78,9 +81,22 @@ class SqlSystem(System):
         columns = list(found.keys())
         for column in self._named_columns(name):
             if column_of(column, columns) not in columns:
-                raise self.unreadable(f'{name} has no column "{column}"; {suggestion(column, columns)}')
+                raise self.unreadable(
+                    Sentence(
+                        '{name} has no column "{column}"; {remedy}',
+                        name=name,
+                        column=column,
+                        remedy=suggestion(column, columns),
+                    )
+                )
         if len(cells := list(map(tuple, found))) > MAX_ROWS:
-            raise self.unreadable(f"{name} is past the limit of {MAX_ROWS:,} rows; name a view of those that matter")
+            raise self.unreadable(
+                Sentence(
+                    "{name} is past the limit of {limit:,} rows; name a view of those that matter",
+                    name=name,
+                    limit=MAX_ROWS,
+                )
+            )
         earlier, known = self.last_read.get(name, ([], {}))
         known, kept, rows = known if earlier == columns else {}, dict[Hashable, Row](), []
         for values in cells:

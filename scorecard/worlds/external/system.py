@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from scorecard.core.files import MIB
 from scorecard.core.processes import run_process
 from scorecard.core.records import Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.core.variables import expand_program
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import WorldError
@@ -48,8 +49,10 @@ class System(ABC):
             argv, seconds=self.seconds, stdin=stdin, cwd=self.folder, env=env, limit=MAX_OUTPUT_BYTES
         )
         if not ended.ok:
-            raise WorldError(f"the {role} command of {self.name} {ended.describe()}")
+            raise WorldError(
+                Sentence("the {role} command of {name} {how}", role=role, name=self.name, how=ended.describe())
+            )
         return ended.stdout
 
     def unreadable(self, why: str) -> WorldError:
-        return WorldError(f"{self.name} could not be read: {why}")
+        return WorldError(Sentence("{name} could not be read: {why}", name=self.name, why=why))

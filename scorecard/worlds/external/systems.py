@@ -8,6 +8,7 @@ import anyio
 
 from scorecard.checks.tables import difference, missing_key
 from scorecard.core.records import Change, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import Lane, WorldError
 from scorecard.worlds.external.history import changes_in
@@ -57,7 +58,7 @@ class Systems:
             if difference(self.watched(earlier), self.watched(found), self.tables):
                 changed = time.monotonic()
             if changed - began > self.seconds:
-                raise WorldError(f"the systems were still changing after {self.seconds:g} s")
+                raise WorldError(Sentence("the systems were still changing after {seconds:g} s", seconds=self.seconds))
         return found
 
     def watched(self, found: Snapshot) -> Snapshot:

@@ -14,12 +14,13 @@ from scorecard.core.code import defined_at
 from scorecard.core.data import checked
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Row, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.worlds.base import ToolResult, WorldError, refusal
 from scorecard.worlds.python.schema import ToolSchema
 from scorecard.worlds.python.thread import WorldThread, fault
 from scorecard.worlds.user_world import World, WorldTool
 
-SNAPSHOT_SHAPE = 'return a list of rows for each table, such as {"orders": [{…}]}'
+SNAPSHOT_SHAPE = Sentence("return a list of rows for each table, such as {example}", example='{"orders": [{…}]}')
 
 
 @dataclass
@@ -88,7 +89,7 @@ class WorldInstance:
         except marked.errors as error:
             return str(error)
         except Exception as error:
-            raise fault(error, f"a validator of {name}", defined_at(marked.function)) from None
+            raise fault(error, name, defined_at(marked.function)) from None
 
     async def call(self, name: str, args: dict[str, Any]) -> ToolResult:
         return await self._call(*self.tools[name], args)
@@ -117,10 +118,10 @@ class WorldInstance:
         for marked in await self._run("tools", lambda: _then(world.tools(), _listed)):
             try:
                 if marked.name in tools:
-                    raise BadInput(f'two tools are named "{marked.name}"; give one another name')
+                    raise BadInput(Sentence('two tools are named "{tool}"; give one another name', tool=marked.name))
                 tools[marked.name] = marked, self.source.schema(marked)
             except Exception as error:
-                raise fault(error, f"describing {marked.name}", defined_at(marked.function)) from None
+                raise fault(error, marked.name, defined_at(marked.function)) from None
         return tools
 
     async def _call(self, marked: WorldTool[Any], schema: ToolSchema, args: dict[str, Any]) -> ToolResult:
@@ -133,10 +134,17 @@ class WorldInstance:
     def _decoded(self, text: bytes) -> Row:
         try:
             if not isinstance(row := checked(from_json(text)), dict):
-                raise ValueError(f"it is {row!r:.60}")
+                raise ValueError(f"{row!r:.60}")
         except ValueError as error:
             place = self.source.place("snapshot")
-            raise WorldError(f"{place}: a row of the snapshot cannot be used ({error}); {SNAPSHOT_SHAPE}") from None
+            raise WorldError(
+                Sentence(
+                    "{place}: a row of the snapshot cannot be used ({error}); {remedy}",
+                    place=place,
+                    error=str(error),
+                    remedy=SNAPSHOT_SHAPE,
+                )
+            ) from None
         return row
 
 
@@ -154,7 +162,13 @@ def _answer(marked: WorldTool[Any], call: Callable[[], Any]) -> Any:
         try:
             reply = checked(from_json(to_json(value, inf_nan_mode="strings")))
         except ValueError as error:
-            raise BadInput(f"{marked.name} returned what JSON cannot hold ({error}); return plain data") from None
+            raise BadInput(
+                Sentence(
+                    "{tool} returned what JSON cannot hold ({error}); return plain data",
+                    tool=marked.name,
+                    error=str(error),
+                )
+            ) from None
         return ToolResult(reply if isinstance(reply, dict) else {"result": reply})
 
     def refused(error: Exception) -> ToolResult:
@@ -179,20 +193,37 @@ def _listed(tools: Any) -> list[WorldTool[Any]]:
     found = list(tools) if isinstance(tools, Iterable) else [tools]
     for entry in found:
         if not isinstance(entry, WorldTool):
-            raise BadInput(f"tools gave {entry!r:.60}; return a list of scorecard.tool(function, writes=…)")
+            raise BadInput(
+                Sentence(
+                    "tools gave {value}; return a list of scorecard.tool(function, writes=…)", value=f"{entry!r:.60}"
+                )
+            )
     return found
 
 
 def _encoded(tables: Any) -> dict[str, list[bytes]]:
     """Each row as JSON, which is both its copy and the way to see that it has not changed."""
     if not isinstance(tables, Mapping):
-        raise BadInput(f"snapshot returned {tables!r:.60}; {SNAPSHOT_SHAPE}")
+        raise BadInput(Sentence("snapshot returned {value}; {remedy}", value=f"{tables!r:.60}", remedy=SNAPSHOT_SHAPE))
     encoded = {}
     for name, rows in tables.items():
         if isinstance(rows, Mapping | str | bytes) or not isinstance(rows, Iterable):
-            raise BadInput(f"in the snapshot, {name} is a {type(rows).__name__}; {SNAPSHOT_SHAPE}")
+            raise BadInput(
+                Sentence(
+                    "in the snapshot, {name} is a {kind}; {remedy}",
+                    name=name,
+                    kind=type(rows).__name__,
+                    remedy=SNAPSHOT_SHAPE,
+                )
+            )
         try:
             encoded[str(name)] = [to_json(row, inf_nan_mode="strings") for row in rows]
         except PydanticSerializationError as error:
-            raise BadInput(f"a row of {name} has what JSON cannot hold ({error}); keep plain data in it") from None
+            raise BadInput(
+                Sentence(
+                    "a row of {name} has what JSON cannot hold ({error}); keep plain data in it",
+                    name=name,
+                    error=str(error),
+                )
+            ) from None
     return encoded

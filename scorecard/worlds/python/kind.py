@@ -15,7 +15,7 @@ from pydantic.json_schema import SkipJsonSchema
 from scorecard.checks.plugin import settings_model
 from scorecard.checks.solution import ToolCall
 from scorecard.checks.tables import Table
-from scorecard.core.code import class_digest, defined_at, execute, file_of, where_raised
+from scorecard.core.code import class_digest, defined_at, execute, where_raised
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.files import MIB, read_text
@@ -118,7 +118,6 @@ class PythonWorld(WorldKind):
         source = self._source(code, files.folder, current_registry())
         if not code:
             files.programs[f"world {self.python}"] = class_digest(source.kind)
-            files.hide_definition(file_of(source.kind))
         where = partial(place_in_code, f"{defined_at(source.kind)}: tables")
         tables = validate(DeclaredTables, source.kind.tables, where).root
         try:

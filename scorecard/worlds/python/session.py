@@ -9,6 +9,7 @@ import anyio
 
 from scorecard.checks.tables import Table, difference, fingerprint, missing_key, overlaid
 from scorecard.core.records import Change, Snapshot, Tool
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text, shorten
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
@@ -35,7 +36,6 @@ class PythonPool(WorldPool):
         self.sessions: set[PythonSession] = set()
         self._starts: dict[bytes, StartState] = {}
         self._witness: tuple[WorldInstance, Snapshot] | None = None
-        self._watched: set[str] = set()
         self._turn, self._watching = anyio.Semaphore(1), anyio.Lock()
 
     @asynccontextmanager
@@ -66,19 +66,31 @@ class PythonPool(WorldPool):
             self._starts[first.declared] = StartState(first.snapshot, fingerprint(first.snapshot, self.taskset.tables))
         start = self._starts[first.declared]
         if self.sealed.get(task.id, start.fingerprint) != start.fingerprint:
-            raise WorldError("the world's start is not what it was when this run began; put its data back")
+            raise WorldError(Sentence("the world's start is not what it was when this run began; put its data back"))
         return first, start
 
     def check(self, snapshot: Snapshot) -> Snapshot:
         """A table that is missing must not count as an empty one."""
         tables, place = self.taskset.tables, self.source.place("snapshot")
         for name in tables.keys() - snapshot.keys():
-            raise WorldError(f"{place}: the snapshot lacks the table {name}; give every table, even an empty one")
+            raise WorldError(
+                Sentence(
+                    "{place}: the snapshot lacks the table {name}; give every table, even an empty one",
+                    place=place,
+                    name=name,
+                )
+            )
         for name in snapshot.keys() - tables.keys():
-            raise WorldError(f"{place}: the snapshot has a new table, {name}; list it under the class's tables")
+            raise WorldError(
+                Sentence(
+                    "{place}: the snapshot has a new table, {name}; list it under the class's tables",
+                    place=place,
+                    name=name,
+                )
+            )
         for name, table in tables.items():
             if problem := missing_key(name, snapshot[name], table):
-                raise WorldError(f"{place}: {problem}")
+                raise WorldError(Sentence("{place}: {problem}", place=place, problem=problem))
         return snapshot
 
     async def prepare_witness(self, first: FirstStart) -> None:
@@ -93,13 +105,13 @@ class PythonPool(WorldPool):
                     witness.close()
                     raise
 
-    async def watch(self, writer: str) -> None:
-        """Look at the witness, the first time that this tool has changed something."""
+    async def watch(self, writer: str, *, alone: bool) -> None:
+        """Look at the witness after a change. Once is enough for a tool, if no other reset could have wiped it."""
         async with self._watching:
-            if self._witness and writer not in self._watched and not self.firsts.shares_state:
+            if self._witness and writer not in self.firsts.contained and not self.firsts.shares_state:
                 witness, before = self._witness
                 self.firsts.shares_state = bool(difference(before, await witness.snapshot(), self.taskset.tables))
-                self._watched.add(writer)
+                self.firsts.contained |= {writer} if alone else set()
 
 
 class PythonSession(WorldSession):
@@ -121,8 +133,12 @@ class PythonSession(WorldSession):
         self.seen = await self._look()
         if changes := difference(start.snapshot, self.seen, self.tables):
             raise WorldError(
-                f"{self.pool.source.place('reset')}: after the reset, {_described(changes[0], self.tables)}, "
-                "unlike in the first snapshot; keep all state on self, and list generated columns as volatile"
+                Sentence(
+                    "{place}: after the reset, {change}, unlike in the first snapshot; keep all state on "
+                    "self, and list generated columns as volatile",
+                    place=self.pool.source.place("reset"),
+                    change=_described(changes[0], self.tables),
+                )
             )
         self.documents = self.pool.documents_of(task)
         own = {name: schema.tool for name, (_, schema) in self.instance.tools.items()}
@@ -168,11 +184,14 @@ class PythonSession(WorldSession):
         async with self._one_at_a_time:
             found = await self._look()
         if found != self.seen:
-            await self.pool.watch(" ".join(sorted({name for name, _ in self.made})))
+            await self.pool.watch(" ".join(sorted({name for name, _ in self.made})), alone=not self.had_company)
         if self.had_company and self.pool.firsts.shares_state:
             raise WorldError(
-                f"{self.pool.source.place('reset')}: the world's instances share state, and another trial ran "
-                "beside this one; keep all state on self, or run with --jobs 1"
+                Sentence(
+                    "{place}: the world's instances share state, and another trial ran beside this one; "
+                    "keep all state on self, or run with --jobs 1",
+                    place=self.pool.source.place("reset"),
+                )
             )
         return overlaid(found, self.laid_over, self.tables)
 
@@ -190,18 +209,22 @@ class PythonSession(WorldSession):
         """Since the last snapshot. None are charged to an agent whose instance another trial could write to."""
         earlier, self.seen = self.seen, await self._look()
         if changes := difference(earlier, self.seen, self.tables):
-            await self.pool.watch(writer)
+            await self.pool.watch(writer, alone=not self.had_company)
         return [] if self.had_company and self.pool.firsts.shares_state else changes
 
     async def _play_again(self, wanted: Snapshot, dropped: Tool) -> None:
-        await self.pool.watch(dropped.name)
+        await self.pool.watch(dropped.name, alone=not self.had_company)
         await self._begin()
         for name, args in self.made:
             await self.instance.call(name, args)
         if difference(wanted, await self._look(), self.tables):
             raise WorldError(
-                f"{self.pool.source.place('reset')}: the call of {dropped.name} could not be dropped, since the "
-                "world can neither be copied nor brought to the same state again; use another kind of fault"
+                Sentence(
+                    "{place}: the call of {tool} could not be dropped, since the world can neither be copied nor "
+                    "brought to the same state again; use another kind of fault",
+                    place=self.pool.source.place("reset"),
+                    tool=dropped.name,
+                )
             )
 
     def _broken(self, error: WorldError) -> ToolResult:
@@ -214,9 +237,11 @@ class PythonSession(WorldSession):
 def _described(change: Change, tables: Mapping[str, Table]) -> str:
     """It names no value but the key, since a row may be restricted."""
     table, row = tables[change.table], change.after or change.before or {}
-    which = shorten(
-        " ".join(["the row", *(as_text(row.get(column)) for column in table.key)]) if table.key else "a row"
-    )
-    if change.before is None or change.after is None:
-        return f"{change.table} {'had' if change.before is None else 'lacked'} {which}"
-    return f"{which} of {change.table} had another {', '.join(table.edited_columns(change.before, change.after))}"
+    key = shorten(", ".join(as_text(row.get(column)) for column in table.key))
+    which = Sentence("the row {key}", key=key) if table.key else Sentence("a row")
+    if change.before is None:
+        return Sentence("{table} had {row}", table=change.table, row=which)
+    if change.after is None:
+        return Sentence("{table} lacked {row}", table=change.table, row=which)
+    columns = ", ".join(table.edited_columns(change.before, change.after))
+    return Sentence("{row} of {table} had another {columns}", row=which, table=change.table, columns=columns)

@@ -33,6 +33,8 @@ class FirstStarts:
     by_task: dict[str, FirstStart]
     shares_state: bool = False
     """One instance was seen to change when another was written to, so trials must take turns."""
+    contained: set[str] = field(default_factory=set)
+    """The tools whose writes were seen to reach no other instance."""
 
 
 async def take_first_snapshots(

@@ -16,6 +16,7 @@ import anyio
 
 from scorecard.core.code import printing_to_stderr, users_line
 from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.worlds.base import WorldError
 
 Outcome = tuple[Any, BaseException | None]
@@ -64,7 +65,12 @@ class WorldThread:
         frame = sys._current_frames().get(self._thread.ident or 0)
         line = users_line(traceback.extract_stack(frame)) if frame else None
         self.hung = WorldError(
-            f"{line or place}: {what} did not return within {self.seconds:g} s; mend it, or raise the world's seconds"
+            Sentence(
+                "{place}: {what} did not return within {seconds:g} s; mend it, or raise the world's seconds",
+                place=line or place,
+                what=what,
+                seconds=self.seconds,
+            )
         )
         if line:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -113,5 +119,10 @@ async def _settle(pending: Awaitable[Any], outcome: Future[Outcome]) -> None:
 def fault(error: BaseException, what: str, place: str) -> WorldError:
     """An exception of the user's code, at the last line of theirs that led to it."""
     line = users_line(traceback.extract_tb(error.__traceback__)) or place
-    cause = str(error) if isinstance(error, BadInput) else f"{what} raised {type(error).__name__}: {error}"
-    return WorldError(f"{line}: {cause}")
+    if isinstance(error, BadInput):
+        return WorldError(Sentence("{place}: {problem}", place=line, problem=error.problems[0]))
+    return WorldError(
+        Sentence(
+            "{place}: {what} raised {kind}: {error}", place=line, what=what, kind=type(error).__name__, error=str(error)
+        )
+    )
