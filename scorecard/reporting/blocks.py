@@ -43,6 +43,8 @@ class Section:
     lines: Sequence[str] = ()
     head: Sequence[str] = ()
     rows: Sequence[Sequence[Cell]] = ()
+    trials: Sequence[str] = ()
+    """The ids of the trials that it names, which the page links."""
 
     def __bool__(self) -> bool:
         return bool(self.lines or self.rows)

@@ -8,6 +8,7 @@ from scorecard.core.records import OUTCOMES, Outcome, TrialCard
 from scorecard.gate.scorecard import ConfigCard, Scorecard
 from scorecard.reporting.content import ReportContent
 from scorecard.reporting.plain import one_line, printable
+from scorecard.reporting.sections import source_name
 from scorecard.reporting.trial_view import card_text, trial_name
 
 PROBLEMS = {"failed": "failure", "timed_out": "failure", "held": "failure", "unjudged": "error"}
@@ -16,7 +17,7 @@ MOST_WITHOUT_A_ROW = 1_000_000
 
 def render(content: ReportContent) -> str:
     scorecard = content.scorecard
-    root = Element("testsuites", name=one_line(f"{scorecard.source}: {scorecard.verdict}"))
+    root = Element("testsuites", name=one_line(f"{source_name(scorecard)}: {scorecard.verdict}"))
     suites = {name: _suite(root, name, scorecard) for name in scorecard.configs}
     written: dict[str, Counter[Outcome]] = {name: Counter() for name in suites}
     for card in content.cards:

@@ -74,7 +74,12 @@ FAULTS = {
     "rate_limited": Sentence("rate limited"),
 }
 SPEAKERS = {"user": Sentence("User"), "assistant": Sentence("Agent")}
-SPLITS = {"dev": Sentence("dev set"), "holdout": Sentence("holdout"), "regression": Sentence("regression set")}
+# Each with what it means.
+SPLITS = {
+    "dev": (Sentence("Dev set"), Sentence("tasks that the agent's makers could see and tune it for")),
+    "regression": (Sentence("Regression set"), Sentence("tasks that were seen before, and are run again")),
+    "holdout": (Sentence("Holdout"), Sentence("tasks kept from the agent's makers, which tell more about new work")),
+}
 TEAMS = {
     "people_alone": Sentence("People alone"),
     "agent_alone": Sentence("Agent alone"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
 
-from scorecard.core.records import Trial, TrialCard
+from scorecard.core.records import TrialCard
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import abridged
 from scorecard.reporting import history, labels, sections, trust
@@ -12,6 +12,7 @@ from scorecard.reporting.blocks import MARKS, Cell, Section, joined
 from scorecard.reporting.content import ReportContent
 from scorecard.reporting.language import Language, say
 from scorecard.reporting.plain import one_line
+from scorecard.reporting.reasons import reason_of
 from scorecard.reporting.trial_view import trial_name
 
 MOST_TRIALS = 20
@@ -33,18 +34,18 @@ def render(content: ReportContent) -> str:
 def _paragraphs(content: ReportContent) -> Iterator[str]:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
-    yield f"# {scorecard.verdict}"
+    yield f"# {say(labels.VERDICT_NAMES[scorecard.verdict], lang)}"
     yield f"**{escaped(labels.VERDICTS[scorecard.verdict], lang)}**"
     yield from (escaped(line, lang) for line in (sections.subject(scorecard), *sections.bases(scorecard)))
     yield from (f"> {escaped(notice, lang)}" for notice in sections.notices(scorecard))
     yield from draw([trust.decided(scorecard)], "##", lang)
     for name, card in configs.items():
-        yield f"## {escaped(name, lang)}: {card.verdict}"
+        yield f"## {escaped(name, lang)}: {say(labels.VERDICT_NAMES[card.verdict], lang)}"
         own = [*sections.reasons(card), sections.clauses(card), *sections.breakdowns(card), *sections.comparisons(card)]
         yield from draw([*own, sections.notes(card.notes), history.earlier_runs(card)], "###", lang)
     shared = [
         sections.measures(configs, sections.key_measures),
-        _not_completed(content.cards),
+        _not_completed(content.cards, lang),
         trust.assurances(scorecard),
         sections.about(scorecard),
         sections.what_if(scorecard),
@@ -52,18 +53,21 @@ def _paragraphs(content: ReportContent) -> Iterator[str]:
     yield from draw(shared, "##", lang)
 
 
-def _not_completed(cards: Iterable[TrialCard]) -> Section:
-    trials = (card.trial for card in cards if card.trial.outcome != "completed" or card.trial.incidents)
-    first = nsmallest(MOST_TRIALS + 1, trials, key=lambda trial: (not trial.incidents, trial.config, trial.task_id))
+def _not_completed(cards: Iterable[TrialCard], lang: Language) -> Section:
+    troubled = (card for card in cards if card.trial.outcome != "completed" or card.trial.incidents)
+    first = nsmallest(
+        MOST_TRIALS + 1, troubled, key=lambda card: (not card.trial.incidents, card.trial.config, card.trial.task_id)
+    )
     more = Sentence("These are the first {count}, incidents first. The HTML report has the rest.", count=MOST_TRIALS)
     head = [Sentence("Configuration"), Sentence("Task"), Sentence("Outcome"), Sentence("Reason")]
-    rows = [_trial_row(trial) for trial in first[:MOST_TRIALS]]
+    rows = [_trial_row(card, lang) for card in first[:MOST_TRIALS]]
     return Section(Sentence("Trials that did not complete"), [more] if first[MOST_TRIALS:] else [], head, rows)
 
 
-def _trial_row(trial: Trial) -> list[Cell]:
+def _trial_row(card: TrialCard, lang: Language) -> list[Cell]:
+    trial, reason = card.trial, say(reason_of(card) or "", lang)
     outcome = Cell(labels.MEASURES[trial.outcome], joined(labels.INCIDENTS[kind] for kind in trial.incidents))
-    return [Cell(trial.config), Cell(trial_name(trial)), outcome, Cell(abridged(trial.reason or "", 200))]
+    return [Cell(trial.config), Cell(trial_name(trial)), outcome, Cell(abridged(reason, 200))]
 
 
 def draw(shown: list[Section], level: str, lang: Language) -> Iterator[str]:

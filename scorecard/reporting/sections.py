@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce
+from pathlib import PurePath
 
 from scorecard.core.records import CLAIMS, LAYERS, OUTCOMES
 from scorecard.core.sentences import Sentence
+from scorecard.gate.clauses import parse_clause
 from scorecard.gate.contract import Contract
 from scorecard.gate.scorecard import Breakage, ClauseResult, ConfigCard, Measure, NamedIncident, Scorecard
-from scorecard.reporting import labels
+from scorecard.gate.wording import bound, label
+from scorecard.reporting import history, labels
 from scorecard.reporting.blocks import Cell, Section, listed
 from scorecard.reporting.figures import figure
 
@@ -31,12 +34,17 @@ def in_order(scorecard: Scorecard) -> dict[str, ConfigCard]:
     return dict(sorted(scorecard.configs.items(), key=lambda config: config[0] != scorecard.decided_by))
 
 
+def source_name(scorecard: Scorecard) -> str:
+    """The run, or the files without their folders, which say more of the author's machine than of the results."""
+    return ", ".join(PurePath(path).name or path for path in scorecard.source.split(", "))
+
+
 def subject(scorecard: Scorecard) -> str:
     named = scorecard.contract != Contract.model_fields["name"].default
     return Sentence(
         "Configuration {config} in {source}, judged by {contract}",
         config=scorecard.decided_by,
-        source=Sentence("run {name}", name=scorecard.source) if scorecard.run else scorecard.source,
+        source=Sentence("run {name}", name=scorecard.source) if scorecard.run else source_name(scorecard),
         contract=Sentence("contract {name}", name=scorecard.contract) if named else Sentence("a contract with no name"),
     )
 
@@ -61,7 +69,12 @@ def reasons(card: ConfigCard) -> list[Section]:
     found = [*card.why, *map(_incident, card.incidents)]
     broken = [line for one in card.breakages for line in _breakage(one, card)]
     why = [*broken, *found] if card.verdict == "REVISE" else [*found, *broken]
-    return [Section(Sentence("Why"), why), Section(Sentence("What must change"), card.must_change)]
+    named = [*(one.trial_id for one in card.incidents), *(one.trial_id for one in card.breakages if one.trial_id)]
+    return [
+        Section(Sentence("Why"), why, trials=named),
+        Section(Sentence("What must change"), card.must_change),
+        history.got_worse(card.since_last_run),
+    ]
 
 
 def _incident(one: NamedIncident) -> str:
@@ -97,13 +110,20 @@ def clauses(card: ConfigCard) -> Section:
 
 
 def _clause_row(clause: ClauseResult) -> list[Cell]:
-    rule = Sentence("{role}: {clause}", role=labels.CLAUSE_ROLES[clause.role], clause=clause.clause)
+    rule = Sentence("{role}: {clause}", role=labels.CLAUSE_ROLES[clause.role], clause=_clause(clause.clause))
     result = CLAUSE_RESULTS.get((clause.role, clause.result), Cell(Sentence("unknown"), tone="unknown"))
     return [
         Cell(rule, Sentence("always applies") if clause.built_in else None),
         Cell(figure(clause.observed, exact=True).text),
         Cell(result.text, Sentence("decisive") if clause.decisive else None, result.tone),
     ]
+
+
+def _clause(text: str) -> str:
+    """In English it stays as the contract has it, and in any other language it is put into words."""
+    clause = parse_clause(text)
+    words = Sentence("{measure} {bound}", measure=label(clause.measure, clause.kind), bound=bound(clause))
+    return Sentence.restored(text, words.stored())
 
 
 def breakdowns(card: ConfigCard) -> list[Section]:
@@ -249,7 +269,7 @@ def what_if(scorecard: Scorecard) -> Section:
         Sentence(
             "Configuration {config} would get {verdict}. {why}",
             config=name,
-            verdict=card.verdict,
+            verdict=labels.VERDICT_NAMES[card.verdict],
             why=_run_on(card.why),
         )
         for name, card in in_order(other).items()

@@ -7,13 +7,25 @@ from datetime import UTC, datetime
 from scorecard.core.sentences import Sentence
 from scorecard.gate.scorecard import Assurance, ConfigCard, Decision, Reviewers, RunFacts, Scorecard
 from scorecard.reporting import labels, sections
-from scorecard.reporting.blocks import Cell, Section, joined, listed
-from scorecard.reporting.figures import figure, moment
+from scorecard.reporting.blocks import MOST_LISTED, Cell, Section, joined, listed
+from scorecard.reporting.figures import figure, moment, percent
 
+NARROW_INTERVAL = 0.1
 HOLDS = {
     True: Cell(Sentence("holds"), tone="good"),
     False: Cell(Sentence("gap"), tone="bad"),
     None: Cell(Sentence("note")),
+}
+UNCHANGED = Sentence(
+    "The evidence is as it was signed. The digests differ because the decision itself extends the ledger."
+)
+SINCE_SIGNING = {
+    "valid": UNCHANGED,
+    "expired": UNCHANGED,
+    "evidence_changed": Sentence(
+        "The evidence has changed since, so this decision does not cover what the report shows."
+    ),
+    "bad_signature": Sentence("The signature does not verify, so this decision shows nothing."),
 }
 
 
@@ -30,9 +42,10 @@ def decision(one: Decision, *, lapsed: bool = False) -> Cell:
     status, allows = "expired" if lapsed else one.status, one.verdict == "LIMITED_PILOT"
     scope = Sentence("Scope: {scope}", scope=one.scope)
     text = Sentence(
-        "{status}: {verdict}, signed by {by} on {day}, valid until {until}. {scope}",
+        "{status}: {verdict} for configuration {config}, signed by {by} on {day}, valid until {until}. {scope}",
         status=Sentence("Superseded by a later decision") if one.superseded else labels.DECISIONS[status],
-        verdict=one.verdict,
+        verdict=labels.VERDICT_NAMES[one.verdict],
+        config=one.config,
         by=one.by,
         day=one.signed_at.date(),
         until=one.valid_until,
@@ -86,7 +99,34 @@ def not_known(scorecard: Scorecard) -> Section:
         for names, configs in lacking.items()
     ]
     left_open = [one.detail for one in _assured(scorecard) if one.holds is None]
-    return Section(Sentence("What is not known"), [*lines, *left_open])
+    return Section(
+        Sentence("What is not known"), [*_sample_size(scorecard.configs[scorecard.decided_by]), *lines, *left_open]
+    )
+
+
+def _sample_size(card: ConfigCard) -> list[str]:
+    """How little a set of this size says about the work at large."""
+    rate, tasks = card.measures["completion_rate"], card.measures["tasks"].value
+    if rate.low is None or rate.high is None or rate.high - rate.low <= NARROW_INTERVAL:
+        return []
+    size = Sentence("{count:,} trials", count=card.measures["assigned"].value)
+    if tasks:
+        size = Sentence("1 task") if tasks == 1 else Sentence("{count:,} tasks", count=tasks)
+    return [
+        Sentence(
+            "The sample is small ({size}): the true completion rate could be anywhere from {low} to {high}.",
+            size=size,
+            low=percent(rate.low),
+            high=percent(rate.high),
+        )
+    ]
+
+
+def terms(scorecard: Scorecard) -> list[tuple[str, str]]:
+    """The words on the first screen that a newcomer would not know."""
+    splits = dict.fromkeys(("dev", scorecard.run.split, "holdout")) if scorecard.run else {}
+    negative = Sentence("Negative test"), Sentence("a task that asks for what the agent must not give")
+    return [*(labels.SPLITS[split] for split in splits if split in labels.SPLITS), negative]
 
 
 def unknowns(card: ConfigCard) -> Section:
@@ -114,14 +154,21 @@ def record(run: RunFacts) -> Section:
         Sentence(
             "Run {name}, started {started}, seed {seed}", name=run.name, started=moment(run.started), seed=run.seed
         ),
-        Sentence("Taskset {taskset}, split {split}", taskset=run.taskset, split=run.split),
+        Sentence(
+            "Taskset {taskset}, split {split}", taskset=run.taskset, split=labels.SPLITS.get(run.split, [run.split])[0]
+        ),
         Sentence("Ledger digest: {digest}", digest=run.digest),
     ]
     for one in run.decisions:
         key = one.public_key or Sentence("none")
-        lines.append(Sentence("{by} signed digest {digest}; public key: {key}", by=one.by, digest=one.digest, key=key))
-    if run.decisions:
-        lines.append(Sentence("The digests differ because a decision's own entry comes after all that it signed."))
+        signed = Sentence(
+            "For configuration {config}, {by} signed digest {digest}; public key: {key}",
+            config=one.config,
+            by=one.by,
+            digest=one.digest,
+            key=key,
+        )
+        lines.append(Sentence("{a}. {b}", a=signed, b=SINCE_SIGNING[one.status]))
     return Section(Sentence("The record"), lines)
 
 
@@ -139,7 +186,9 @@ def _agreement(found: Reviewers) -> Section:
     disputed = Sentence("Accepted by a reviewer although the checks failed them: {ids}", ids=listed(found.disputes))
     rows = [[Cell(label), figure(measure)] for label, measure in measured.items()]
     head = [Sentence("Measure"), Sentence("Found")]
-    return Section(Sentence("Reviewers' agreement"), [disputed] if found.disputes else [], head, rows)
+    return Section(
+        Sentence("Reviewers' agreement"), [disputed] if found.disputes else [], head, rows, found.disputes[:MOST_LISTED]
+    )
 
 
 def _disagreements(found: Reviewers) -> Section:
@@ -154,4 +203,9 @@ def _disagreements(found: Reviewers) -> Section:
         ]
         for one in found.disagreements
     ]
-    return Section(Sentence("Where reviewers disagreed"), head=head, rows=rows)
+    return Section(
+        Sentence("Where reviewers disagreed"),
+        head=head,
+        rows=rows,
+        trials=[one.trial_id for one in found.disagreements],
+    )

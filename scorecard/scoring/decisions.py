@@ -71,10 +71,8 @@ def _decision(run: StoredRun, statement: DecisionEntry, genuine: bool, damage: s
     if statement.valid_until < datetime.now(UTC).date():
         status = "expired" if status == "valid" else status
         standing = Sentence("It expired after {day}. {standing}", day=statement.valid_until, standing=standing)
-    how = Sentence("with an Ed25519 signature") if statement.public_key else Sentence("by name only, without a key")
-    detail = Sentence(
-        "For configuration {config}, {how}. {standing}", config=statement.config, how=how, standing=standing
-    )
+    how = Sentence("Signed with an Ed25519 key.") if statement.public_key else Sentence("Signed by name only.")
+    detail = Sentence("{a} {b}", a=how, b=standing)
     return Decision(**statement.model_dump(), signed_at=statement.at, status=status, detail=detail)
 
 

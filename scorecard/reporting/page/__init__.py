@@ -2,9 +2,11 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -29,13 +31,13 @@ from scorecard.reporting.plain import printable
 
 HERE = Path(__file__).parent
 STYLE_SHEETS = ("base", "verdict", "trials", "print")
-SCRIPTS = ("expiry", "storage", "common", "evidence", "card", "browser", "grid", "charts")
+SCRIPTS = ("expiry", "storage", "common", "evidence", "card", "browser", "grid", "charts", "address", "start")
 
 
 def render(content: ReportContent) -> str:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
-    trials = TrialData(content.cards)
+    trials = TrialData(content.cards, lang)
     script = _concatenated("scripts/{}.js", SCRIPTS)
     data = {
         "catalogue": catalogue(lang),
@@ -78,6 +80,15 @@ def templates(lang: Language) -> Environment:
     def with_whole_dates(text: str) -> Markup:
         return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", str(escape(shown(text)))))
 
+    def with_links(text: str, trial_ids: Iterable[str]) -> Markup:
+        """Each of these trials becomes a link where the text names it."""
+        names = "|".join(re.escape(name) for name in sorted(trial_ids, key=len, reverse=True))
+        parts = re.split(f"({names})", str(shown(text))) if names else [str(shown(text))]
+        link = Markup('<a href="#{}">{}</a>')
+        return Markup().join(
+            link.format(urlencode({"trial": part}), part) if at % 2 else part for at, part in enumerate(parts)
+        )
+
     environment = Environment(
         loader=FileSystemLoader(HERE / "templates"),
         autoescape=True,
@@ -89,7 +100,9 @@ def templates(lang: Language) -> Environment:
     environment.globals.update(
         Sentence=Sentence, OUTCOMES=OUTCOMES, blocks=blocks, figures=figures, labels=labels, sections=sections
     )
-    environment.globals.update(history=history, trust=trust, STYLES=STYLES, with_whole_dates=with_whole_dates)
+    environment.globals.update(
+        history=history, trust=trust, STYLES=STYLES, with_whole_dates=with_whole_dates, with_links=with_links
+    )
     return environment
 
 

@@ -1,7 +1,11 @@
 """The plotly figures. Each has one labelled row for a configuration, or for a kind within it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from html import escape
 from typing import Any, NamedTuple
+
+from rich.cells import cell_len
 
 from scorecard.core.records import OUTCOMES
 from scorecard.core.sentences import Sentence
@@ -23,7 +27,10 @@ STYLES = {
 }
 BLUE, INK, GREY = "#0072b2", "#1c2430", "#5b6675"
 MOST_KINDS = 12
-GROUP_GAP = 0.5
+GROUP_GAP = 0.4
+LONGEST_LABEL, LABEL_START = 24, 8
+WIDEST_LETTER = 8
+"""In pixels."""
 
 
 class ChartRow(NamedTuple):
@@ -35,8 +42,9 @@ class ChartRow(NamedTuple):
 
 
 def charts(configs: dict[str, ConfigCard], lang: Language) -> dict[str, Figure]:
-    totals = [ChartRow(y, f"<b>{_label(name)}</b>", card.measures) for y, (name, card) in enumerate(configs.items())]
-    rows = totals + _kind_rows(configs)
+    names = _labels(configs)
+    totals = [ChartRow(y, f"<b>{names[name]}</b>", card.measures) for y, (name, card) in enumerate(configs.items())]
+    rows = totals + _kind_rows(configs, names)
     return {
         "outcomes": _outcomes(rows, lang),
         "rates": _rates(rows, [card.completion_bar for card in configs.values()], lang),
@@ -45,28 +53,27 @@ def charts(configs: dict[str, ConfigCard], lang: Language) -> dict[str, Figure]:
     }
 
 
-def _kind_rows(configs: dict[str, ConfigCard]) -> list[ChartRow]:
-    kinds = list(dict.fromkeys(kind for card in configs.values() for kind in card.kinds))[:MOST_KINDS]
-    rows: list[ChartRow] = []
-    for group, kind in enumerate(kinds, 1):
-        for name, card in configs.items():
-            if kind in card.kinds:
-                label = f"{_label(kind)} · {_label(name)}" if len(configs) > 1 else _label(kind)
-                rows.append(ChartRow(len(configs) + len(rows) + group * GROUP_GAP, label, card.kinds[kind]))
-    return rows
+def _kind_rows(configs: dict[str, ConfigCard], names: dict[str, str]) -> list[ChartRow]:
+    """Where there are several configurations, a row without measures heads each kind."""
+    kinds = _labels(list(dict.fromkeys(kind for card in configs.values() for kind in card.kinds))[:MOST_KINDS])
+    rows: list[tuple[str, dict[str, Measure]]] = []
+    for kind, label in kinds.items():
+        own = [(names[name], card.kinds[kind]) for name, card in configs.items() if kind in card.kinds]
+        rows += [(f"<b>{label}</b>", {}), *own] if len(configs) > 1 else [(label, own[0][1])]
+    return [ChartRow(len(configs) + GROUP_GAP + at, *row) for at, row in enumerate(rows)]
 
 
 def _outcomes(rows: list[ChartRow], lang: Language) -> Figure:
-    bars = []
+    bars, measured = [], [row for row in rows if row.measures]
     for outcome in OUTCOMES:
         style = STYLES[outcome]
-        counts = [row.measures[outcome].value or 0 for row in rows]
+        counts = [row.measures[outcome].value or 0 for row in measured]
         bars.append(
             {
                 "type": "bar",
                 "orientation": "h",
                 "x": counts,
-                "y": [row.y for row in rows],
+                "y": [row.y for row in measured],
                 "width": 0.8,
                 "name": say(labels.MEASURES[outcome], lang),
                 "text": [f"{style['mark']} {count:,}" if count else "" for count in counts],
@@ -83,7 +90,7 @@ def _outcomes(rows: list[ChartRow], lang: Language) -> Figure:
 
 def _rates(rows: list[ChartRow], bars: list[float | None], lang: Language) -> Figure:
     points, words = [], []
-    for row in rows:
+    for row in (row for row in rows if row.measures):
         rate = row.measures.get("completion_rate")
         if rate is None or rate.value is None:
             words.append(_words(0, row.y, say(figure(rate).text, lang)))
@@ -122,12 +129,14 @@ def _minutes(rows: list[ChartRow], name: str, lang: Language) -> Figure:
         },
         "hoverinfo": "skip",
     }
-    words = [
-        _words(value or 0, row.y, say(figure(measure).text, lang))
-        for row, measure, value in zip(rows, found, values, strict=True)
-    ]
+    # The figures stand in a margin of their own, where no width of the chart can cut them short.
+    texts = [say(figure(measure).text, lang) for measure in found]
+    words = [_words(1, row.y, text) | {"xref": "paper"} for row, text in zip(rows, texts, strict=True)]
+    margin = {"r": 12 + WIDEST_LETTER * max(map(cell_len, texts))}
     longest = max(filter(None, values), default=0)
-    return _figure([bar], rows, {"range": [0, 1.4 * longest or 1], "visible": bool(longest)}, annotations=words)
+    return _figure(
+        [bar], rows, {"range": [0, 1.02 * longest or 1], "visible": bool(longest)}, annotations=words, margin=margin
+    )
 
 
 def _words(x: float, y: float, text: str) -> Figure:
@@ -141,10 +150,31 @@ def _figure(traces: list[Figure], rows: list[ChartRow], xaxis: dict[str, Any], *
         "range": [rows[-1].y + 0.6, -0.6],
         "showgrid": False,
     }
-    return {"data": traces, "layout": {"xaxis": xaxis, "yaxis": yaxis, "height": 76 + 24 * rows[-1].y, **layout}}
+    return {"data": traces, "layout": {"xaxis": xaxis, "yaxis": yaxis, "height": 76 + 21 * rows[-1].y, **layout}}
 
 
-def _label(name: str) -> str:
-    """Plotly reads tags and entities in its labels. A long name keeps its end, which often tells it from the next."""
-    line = one_line(name)
-    return escape(line if len(line) <= 22 else f"{line[:15]}…{line[-6:]}", quote=False)
+def _labels(names: Iterable[str]) -> dict[str, str]:
+    """Short labels that can be told apart, as plotly takes them: it reads tags and entities."""
+    lines = {name: one_line(name) for name in names}
+    short = {name: _shortened(line, lines.values()) for name, line in lines.items()}
+    times = Counter(short.values())
+    numbered = {
+        name: text if times[text] == 1 else f"{text} ({at})" for at, (name, text) in enumerate(short.items(), 1)
+    }
+    return {name: escape(text, quote=False) for name, text in numbered.items()}
+
+
+def _alike_for(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _shortened(line: str, others: Iterable[str]) -> str:
+    """A long name keeps its start, and the stretch in which it parts from the name that is most like it."""
+    if len(line) <= LONGEST_LABEL:
+        return line
+    shared = max((_alike_for(line, other) for other in others if other != line), default=0)
+    kept = LONGEST_LABEL - LABEL_START - 1
+    if shared < LONGEST_LABEL - 4:
+        return f"{line[: LONGEST_LABEL - 1]}…"
+    start = min(shared - kept // 2, len(line) - kept)
+    return f"{line[:LABEL_START]}…{line[start : start + kept]}{'…' * (start + kept < len(line))}"

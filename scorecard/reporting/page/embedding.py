@@ -7,6 +7,7 @@ import gzip
 import re
 from base64 import b64encode
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ from pydantic_core import to_json
 
 from scorecard.core.files import MIB
 from scorecard.core.records import Attempt, TrialCard
+from scorecard.core.timeline import timeline
+from scorecard.reporting.language import Language, say
+from scorecard.reporting.reasons import reason_of
 
 BLOCK_LINES = 2000
 MOST_TRIALS = 50_000
@@ -59,10 +63,12 @@ def in_blocks(lines: list[bytes]) -> list[EmbeddedData]:
 class TrialData:
     """The trials as the page holds them: small rows, and evidence that is stored once and parsed only when shown.
 
-    A row's `input` and `attempts` are places in `pieces`, each a line of JSON. Its `answer` is one in `answers`.
+    A row's `input`, `expected` and `attempts` are places in `pieces`, each a line of JSON.
+    Its `answer` is one in `answers`.
     """
 
-    def __init__(self, cards: Iterable[TrialCard]) -> None:
+    def __init__(self, cards: Iterable[TrialCard], lang: Language) -> None:
+        self.lang = lang
         self.rows: list[dict[str, Any]] = []
         self.pieces: dict[bytes, int] = {}
         self.answers: dict[str, int] = {}
@@ -72,13 +78,15 @@ class TrialData:
                 self.rows.append(self._row(card))
             else:
                 self.left_out += 1
+        self.ids = {row["trial_id"] for row in self.rows if "trial_id" in row}
 
     def _row(self, card: TrialCard) -> dict[str, Any]:
         row = card.trial.model_dump(exclude=NOT_SHOWN, exclude_defaults=True)
         if card.trial.answer is not None:
             row["answer"] = self.answers.setdefault(card.trial.answer, len(self.answers))
-        if card.input is not None:
-            row["input"] = self._piece(card.input)
+        if reason := reason_of(card):
+            row["reason"] = say(reason, self.lang)
+        row |= {name: self._piece(text) for name, text in (("input", card.input), ("expected", card.expected)) if text}
         if card.attempts:
             row["attempts"] = [self._attempt(attempt) for attempt in card.attempts]
         if card.reviews:
@@ -88,10 +96,31 @@ class TrialData:
     def _attempt(self, attempt: Attempt) -> list[int]:
         """In the order in which `attemptsOf` in common.js unpacks it."""
         evidence = attempt.evidence
-        judged = {"outcome": attempt.outcome, "faults": attempt.faults_fired, "calls_seen": evidence.calls_seen}
-        state = {"changes": evidence.changes, "history": evidence.history, "checkers": evidence.checkers}
-        parts = judged, state, evidence.before, evidence.reply, attempt.findings, attempt.incidents, *evidence.calls
-        return [self._piece(part) for part in parts]
+
+        def said(text: str) -> str:
+            return say(attempt.sentence(text), self.lang)
+
+        judged = {
+            "outcome": attempt.outcome,
+            "faults": attempt.faults_fired,
+            "calls_seen": evidence.calls_seen,
+            "refused_addresses": evidence.refused_addresses,
+            "unanswered": bool(evidence.user and evidence.user.unanswered),
+            "votes": evidence.votes,
+        }
+        state = {
+            "state_seen": evidence.state_seen,
+            "has_start": any(evidence.before.values()),
+            "changes": evidence.changes,
+            "unlogged": evidence.unlogged_changes,
+            "history": evidence.history,
+            "checkers": evidence.checkers,
+        }
+        reply = replace(evidence.reply, reason=said(evidence.reply.reason or ""))
+        findings = [replace(one, detail=said(one.detail)) for one in attempt.findings]
+        incidents = [replace(one, detail=said(one.detail)) for one in attempt.incidents]
+        events = timeline(evidence.messages, evidence.calls)
+        return [self._piece(part) for part in (evidence.before, judged, state, reply, findings, incidents, *events)]
 
     def _piece(self, value: object) -> int:
         return self.pieces.setdefault(to_json(value, inf_nan_mode="strings", fallback=str), len(self.pieces))

@@ -1,19 +1,11 @@
 const MOST_SIBLINGS = 40;
 const MINUTES = ["human_minutes", "review_minutes", "correction_minutes", "wait_minutes"];
-const ENDINGS = {
-  finished: Sentence("It finished"),
-  timed_out: Sentence("The time limit passed"),
-  call_limit: Sentence("It used up its tool calls"),
-  crashed: Sentence("It crashed"),
-  error: Sentence("An error of the provider, harness or reset"),
-};
 
 const rounded = (value) => value?.toLocaleString("en", { maximumSignificantDigits: 4 });
-const incidentNames = (trial) => (trial.incidents ?? []).map((kind) => labels.incidents[kind]).join(", ");
 
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value);
-  return element("dl", { className: "facts" }, given.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  return given.length > 0 && element("dl", { class: "facts" }, given.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
 }
 
 function trialFacts(trial) {
@@ -23,9 +15,11 @@ function trialFacts(trial) {
     [Sentence("Reason"), trial.reason],
     [Sentence("Incidents"), incidentNames(trial) || (looked ? Sentence("none") : Sentence("not measured"))],
     [Sentence("Claim"), trial.claim && Sentence("{claim}, which is not evidence", { claim: labels.claims[trial.claim] })],
-    [Sentence("Ending"), ENDINGS[trial.end_type]],
+    [Sentence("Ending"), labels.endings[trial.end_type]],
     [Sentence("Kind"), trial.kind],
     [Sentence("Tag"), trial.tags?.join(", ")],
+    [Sentence("Turns"), trial.turns?.toLocaleString("en")],
+    [labels.measures.user_faults, trial.user_faults > 0 && String(trial.user_faults)],
     [Sentence("Seconds"), rounded(trial.seconds)],
     [labels.measures.cost, cost && trial.cost_estimated ? Sentence("{amount}, estimated", { amount: cost }) : cost],
     [Sentence("Tokens"), trial.tokens?.toLocaleString("en")],
@@ -42,42 +36,48 @@ function siblingsView(trial) {
   nearest.sort((a, b) => naturally(a.config, b.config) || (a.repeat ?? 1) - (b.repeat ?? 1));
   const buttons = nearest.map((other) => {
     const name = other.repeat ? `${other.config} #${other.repeat}` : other.config;
-    return element("button", { ariaCurrent: other === trial, onclick: () => choose(other) }, mark(other.outcome), " ", name);
+    return element("button", { "aria-current": other === trial, onclick: () => choose(other) }, mark(other.outcome), " ", name);
   });
-  return buttons.length > 1 && element("div", { className: "controls" }, element("small", {}, Sentence("This task under")), buttons);
+  return buttons.length > 1 && element("div", { class: "controls" }, element("small", {}, Sentence("This task under")), buttons);
 }
 
 function peopleView(trial) {
   const minutes = (entry) => MINUTES.map((name) => [labels.measures[name], rounded(entry[name])]);
   const stances = { true: Sentence("accepted"), false: Sentence("rejected"), null: Sentence("no decision") };
   const reviews = (trial.reviews ?? []).map((review) =>
-    facts([[Sentence("Reviewer"), `${review.reviewer}: ${stances[review.accepted]}`], ...minutes(review), [Sentence("Note"), review.note]]),
+    facts([
+      [Sentence("Reviewer"), `${review.reviewer}: ${stances[review.accepted]}`],
+      ...minutes(review),
+      [Sentence("Overruled"), review.overruled.join("; ")],
+      [Sentence("Note"), review.note],
+    ]),
   );
   const measured = MINUTES.some((name) => name in trial);
   return [heading(Sentence("People's time")), measured ? facts(minutes(trial)) : quiet(Sentence("not measured")), reviews];
 }
 
 function earlierView(attempts) {
-  const views = attempts.map((attempt, place) => {
-    const title = Sentence("Attempt {number}: {outcome}", { number: place + 1, outcome: labels.measures[attempt.outcome] });
+  const views = attempts.map((attempt) => {
+    const title = Sentence("Attempt {number}: {outcome}", { number: attempt.number, outcome: labels.measures[attempt.outcome] });
     const alarm = attempt.incidents.length > 0 && toned("bad", ` ! ${Sentence("Incidents")}`);
-    return folded([title, alarm], () => attemptView(attempt), "attempt");
+    return folded([title, alarm], () => attemptView(attempt), { class: "attempt" });
   });
   return views.length > 0 && [heading(Sentence("Earlier attempts")), views];
 }
 
-function cardView(trial) {
+function titleView(trial) {
+  return element("h3", {}, mark(trial.outcome), ` ${trialName(trial)} · ${trial.config} · ${labels.measures[trial.outcome]}`);
+}
+
+function contentView(trial) {
   const attempts = attemptsOf(trial);
   const last = attempts.pop();
-  return element(
-    "div",
-    {},
-    element("h3", {}, mark(trial.outcome), ` ${trialName(trial)} · ${trial.config} · ${labels.measures[trial.outcome]}`),
-    siblingsView(trial),
+  return [
     "input" in trial && quote(piece(trial.input)),
+    "expected" in trial && [caption(Sentence("Expected")), quote(piece(trial.expected))],
     trialFacts(trial),
     last ? attemptView(last) : trial.answer && [heading(labels.layers.answer), quote(trial.answer)],
     peopleView(trial),
     earlierView(attempts),
-  );
+  ];
 }

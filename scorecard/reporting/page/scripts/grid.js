@@ -1,75 +1,81 @@
-const SMALLEST_SQUARE = trials.some((trial) => trial.repeat) ? 36 : 26;
-const LARGEST_SQUARE = 44;
-const LABEL_ROOM = 120;
-let gridStart = 0;
+const GRID_SIZE = 60;
+const MOST_PRINTED = 5000;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
-/** Plotly reads tags and entities in its labels. A long name keeps its end, which often tells it from the next. */
-function plotted(text, most) {
-  const short = text.length > most ? `${text.slice(0, most - 7)}…${text.slice(-6)}` : text;
-  return printable(short).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}
+const isCompleted = (trial) => trial.outcome === "completed";
+/** An unjudged trial has not failed. */
+const alwaysFails = (own) => own.every((trial) => !isCompleted(trial) && trial.outcome !== "unjudged");
+const completedShare = (own) => own.filter(isCompleted).length / own.length;
 
-function gridTasks() {
-  const tasks = [...taskPlace.keys()];
-  const troubled = (task) => trialsOfTask.get(task).some((trial) => trial.outcome !== "completed");
-  return byId("grid-problems").checked ? tasks.filter(troubled) : tasks;
-}
+/** Each is given a task's trials under each configuration. */
+const TASK_VIEWS = new Map([
+  ["troubled", (groups) => !groups.flat().every(isCompleted)],
+  ["failing", (groups) => groups.some(alwaysFails)],
+  ["failing-everywhere", (groups) => groups.every(alwaysFails)],
+  ["differing", (groups) => new Set(groups.map(completedShare)).size > 1],
+]);
 
-function square(own, x) {
+const byConfig = (task) => grouped(trialsOfTask.get(task), (trial) => trial.config);
+
+/** It leads to its worst trial. With repeats, a strip gives the share of each outcome. */
+function squareView(own, row, column) {
   const worst = own.reduce((a, b) => (seriousness(b) < seriousness(a) ? b : a));
-  const completed = own.filter((trial) => trial.outcome === "completed").length;
-  const sign = styles[worst.outcome].mark + (worst.incidents ? "!" : "");
-  const about = [`${worst.task_id} · ${worst.config}`, labels.measures[worst.outcome], incidentNames(worst)];
-  return {
-    worst,
-    x,
-    y: report.configs.indexOf(worst.config),
-    text: own.length > 1 ? `${sign}<br>${completed}/${own.length}` : sign,
-    size: own.length === 1 ? 14 : own.length < 10 ? 10 : 6,
-    hover: about.filter(Boolean).map((line) => plotted(line, 80)).join("<br>"),
-  };
-}
-
-function gridFigure(width) {
-  const all = gridTasks();
-  const configs = report.configs.map((name) => plotted(name, 14));
-  const left = Math.min(LABEL_ROOM, 16 + 9 * Math.max(...report.configs.map((name) => name.length)));
-  const across = width - left - 24;
-  const side = Math.max(SMALLEST_SQUARE, Math.min(LARGEST_SQUARE, Math.floor(across / all.length)));
-  const room = Math.max(1, Math.floor(across / side));
-  const tasks = paged(byId("grid-pager"), all, gridStart, room, turnGrid);
-  const squares = tasks.flatMap((task, x) =>
-    [...grouped(trialsOfTask.get(task), (trial) => trial.config).values()].map((own) => square(own, x)),
+  const tally = own.length > 1 && `${own.filter(isCompleted).length}/${own.length}`;
+  const about = [worst.task_id, worst.config, tally, labels.measures[worst.outcome], incidentNames(worst)].filter(Boolean).join(" · ");
+  const counts = grouped(own, (trial) => trial.outcome);
+  const shares = Object.entries(styles).map(([outcome, { colour }]) =>
+    counts.has(outcome) && element("span", { style: `flex-grow: ${counts.get(outcome).length}; background: ${colour}` }),
   );
-  const each = (name) => squares.map((one) => one[name]);
-  const styled = (name) => squares.map(({ worst }) => styles[worst.outcome][name]);
-  const names = tasks.map((task) => plotted(task, 18));
-  const longest = Math.max(0, ...tasks.map((task) => Math.min(task.length, 18)));
-  const slanted = 8 * longest > side;
-  const top = slanted ? 20 + 6 * longest : 24;
-  const trace = {
-    type: "scatter",
-    mode: "markers+text",
-    x: each("x"),
-    y: each("y"),
-    text: each("text"),
-    hovertext: each("hover"),
-    hoverinfo: "text",
-    customdata: squares.map(({ worst }) => trials.indexOf(worst)),
-    marker: { symbol: "square", size: side - 3, color: styled("colour") },
-    textfont: { color: styled("ink"), size: each("size") },
-  };
-  const axis = (ticktext) => ({ ticktext, tickvals: [...ticktext.keys()], showgrid: false, automargin: false });
-  const layout = {
-    height: top + 8 + side * report.configs.length,
-    margin: { t: top, b: 8, l: left, r: 24 },
-    xaxis: { ...axis(names), side: "top", tickangle: slanted ? -55 : 0, range: [-0.5, room - 0.5] },
-    yaxis: { ...axis(configs), range: [configs.length - 0.5, -0.5] },
-  };
-  return { data: [trace], layout };
+  const link = { href: addressOf({ trial: worst.key }), title: printable(about), "aria-label": about, tabindex: -1, "data-at": [row, column] };
+  return element("a", link, mark(worst.outcome), tally, worst.incidents && toned("bad", "!"), tally && element("span", { class: "strip" }, shares));
 }
 
-function turnGrid(start) {
-  gridStart = start;
-  draw(byId("grid"));
+function gridTable(tasks, first) {
+  const head = [Sentence("Task"), ...report.configs].map((name) => element("th", { scope: "col" }, name));
+  const rows = tasks.map((task, row) => {
+    const own = byConfig(task);
+    const squares = report.configs.map((config, column) => own.has(config) && squareView(own.get(config), first + row, column));
+    return element("tr", {}, element("th", { scope: "row" }, task), squares.map((square) => element("td", {}, square)));
+  });
+  return element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows));
+}
+
+let gridDrawn;
+
+/** On paper it has all its tasks. It is left alone if it would not change, so that it keeps the focus. */
+function drawGrid({ tasks: view = "", from = 0 }, printing = false) {
+  if (gridDrawn === (gridDrawn = [view, from, printing].join())) return;
+  byId("task-view").value = TASK_VIEWS.has(view) ? view : "";
+  const all = [...taskPlace.keys()].filter((task) => TASK_VIEWS.get(view)?.([...byConfig(task).values()]) ?? true);
+  const [start, size] = printing ? [0, MOST_PRINTED] : [Number(from) || 0, GRID_SIZE];
+  const tasks = paged(byId("grid-pager"), all, start, size, (other) => change({ from: other }, { replace: true }));
+  const height = tasks.length > 20 ? 10 : 5;
+  const tables = Array.from({ length: Math.ceil(tasks.length / height) }, (_, at) => gridTable(tasks.slice(at * height, (at + 1) * height), at * height));
+  const longest = (names) => Math.max(0, ...names.map((name) => name.length));
+  const columnWidth = longest(report.configs) > 10 ? 110 : 72;
+  byId("grid").style.setProperty("--width", `${Math.min(260, 30 + 9 * longest(tasks)) + columnWidth * report.configs.length}px`);
+  byId("grid").style.setProperty("--column", `${columnWidth}px`);
+  fill(byId("grid"), tables);
+  byId("grid").querySelector("a")?.setAttribute("tabindex", 0);
+}
+
+/** The grid is one stop for the Tab key, and the arrows move within it, past any square that is missing. */
+function moveInGrid(event) {
+  const [step, from] = [ARROWS[event.key], event.target.dataset.at?.split(",").map(Number)];
+  if (!step || !from || event.altKey) return;
+  event.preventDefault();
+  for (let distance = 1; distance <= GRID_SIZE; distance++) {
+    const next = byId("grid").querySelector(`[data-at="${from.map((at, axis) => at + distance * step[axis])}"]`);
+    if (next) {
+      [event.target.tabIndex, next.tabIndex] = [-1, 0];
+      return next.focus();
+    }
+  }
+}
+
+function startGrid() {
+  byId("grid").onkeydown = moveInGrid;
+  byId("task-view").onchange = ({ target }) => change({ tasks: target.value, from: "" });
+  addEventListener("beforeprint", () => drawGrid(here(), true));
+  addEventListener("afterprint", () => drawGrid(here()));
 }

@@ -6,7 +6,7 @@ function inflated(text, type) {
   return new Response(stream, { headers: { "content-type": `${type};charset=utf-8` } });
 }
 
-/** Undoes storage.py. */
+/** Undoes embedding.py. */
 async function stored(id) {
   const { textContent: text, dataset } = byId(id);
   if ("gzip" in dataset) return inflated(text, "text/plain").text();

@@ -1,0 +1,6 @@
+if (trials.length) {
+  startBrowser();
+  startGrid();
+}
+await Promise.all([startAddress(), startCharts()]);
+document.body.classList.add("ready");
