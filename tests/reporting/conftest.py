@@ -1,6 +1,7 @@
 from datetime import UTC, date, datetime
 
 import pytest
+from scorecards import judged, trial
 
 from scorecard.core.records import (
     Attempt,
@@ -12,31 +13,15 @@ from scorecard.core.records import (
     Receipt,
     Reply,
     Review,
-    Trial,
     TrialCard,
 )
 from scorecard.gate import scorecard as shown
-from scorecard.gate.contract import Contract
-from scorecard.gate.results import Results, load_trials
-from scorecard.gate.verdict import judge_results
 
 AWKWARD = (
     "=1+1 </script><!--<script><img src=x onerror=marker()> {{ 7*7 }} [bold]b[/bold] [a](//x.example) @team | ]]> &amp;"
     "\x1b[2J\x00\u202e\ufffe\n# Answer\r한글"
 )
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
-TERMS = {"name": "pilot", "assigned": 4, "stop_if": ["duplicates > 0"], "pilot_if": ["completed >= 3"]}
-
-
-def judged(trials, people=None, **terms):
-    results, alone = (rows and Results(load_trials(rows), "observed", "spring") for rows in (trials, people))
-    return judge_results(results, Contract.model_validate(TERMS | terms), people=alone)
-
-
-def trial(config, task, outcome="completed", **more):
-    clean = {"duplicates": 0, "exposures": 0, "forbidden_actions": 0, "claim": "done", "seconds": 2, "human_minutes": 3}
-    named = {"trial_id": f"{config}-{task}", "config": config, "task_id": task, "kind": "register", "tags": ["urgent"]}
-    return Trial(**named | clean | {"outcome": outcome, "end_type": "finished"} | more)
 
 
 def failed_card(config, text):

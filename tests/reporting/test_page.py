@@ -1,14 +1,15 @@
 """The HTML report in a real browser."""
 
 import pytest
-from browser import chromium, page  # noqa: F401
+from browser import accessibility_faults, chromium, page  # noqa: F401
+from paper import text_of
 from playwright.sync_api import expect
+from scorecards import judged, trial
 
+from scorecard.core.records import Review, TrialCard
 from scorecard.reporting.formats import write_report
-from scorecard.reporting.page import trial_data
+from scorecard.reporting.page import embedding
 from scorecard.reporting.page.embedding import plotly_script
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_a_reviewer_can_say_what_was_decided_why_what_is_unknown_and_until_when(
     assert_shows(tab.locator(".not-known"), "Not fully measured for new, old: Exposures; Cost.")
     assert_shows(tab.locator("#details"), "Said done 3 ✗ 1", "urgent", "got worse: T1", "People alone", "Quotation")
     assert_shows(tab.locator("#trust"), "no negative test", "winter", "model-7", "0.62", "Ambiguous rule", "d1d1")
-    assert tab.locator(".chart .plot-container").count() == 5
+    assert tab.locator(".chart .plot-container").count() == 4
     expect(tab.locator("#rates")).to_contain_text("bar: 75%")
     assert "default-src 'none'" in tab.locator("meta[http-equiv]").get_attribute("content")
 
@@ -52,7 +53,9 @@ def test_a_finding_is_followed_to_its_call_row_or_line(opened, full):
     card, entries = tab.locator("#card"), tab.locator("#list button")
     tab.locator(".tiles a").click()
     expect(entries).to_have_count(1)
-    assert_shows(card, "Register A-17.", "1152921504606846977", "M17#L4 by Friday", "slow did not fire", "rejected")
+    assert_shows(
+        card, "Register A-17.", "1152921504606846977", "M17#L4 by Friday", "“slow reply” did not fire", "rejected"
+    )
     card.get_by_text("Go to call 1").click()
     expect(card.locator(".followed")).to_contain_text('"error": "lost"')
     card.get_by_text("Attempt 1").click()
@@ -113,16 +116,12 @@ def test_a_large_run_is_shown_a_page_at_a_time(opened, full, tmp_path):
     expect(tab.locator("#card h3")).to_contain_text("task 4999")
 
     tab.locator("#grid-pager").get_by_label("Next").click()
-    first = tab.locator("#grid .xtick").first.text_content()
-    tab.locator("#grid .point").first.hover(force=True)
-    expect(tab.locator("#grid .hovertext")).to_contain_text(first)
-    tab.locator("#grid .point").first.click(force=True)
-    expect(tab.locator("#card h3")).to_contain_text(f"{first} ·")
-    assert first != "task 0"
+    tab.locator("#grid a").first.click()
+    expect(tab.locator("#card h3")).to_contain_text("task 60 ·")
 
 
 def test_trials_past_the_limit_are_announced_and_incidents_are_kept(tmp_path, full, monkeypatch):
-    monkeypatch.setattr(trial_data, "MOST_TRIALS", 3)
+    monkeypatch.setattr(embedding, "MOST_TRIALS", 3)
     scorecard, cards = full
     write_report(tmp_path / "report.html", scorecard, reversed(cards))
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -143,3 +142,94 @@ def test_a_decision_expires_by_the_readers_clock(opened, page, full, now, status
     expect(tab.locator(".decision")).to_contain_text(status)
     expect(tab.locator(".decision time").last).to_have_text("2026-06-30")
     assert_shows(tab.locator("nav"), "as of 20")
+
+
+def test_the_address_holds_the_trial_its_filters_and_the_way_back(opened, full):
+    tab = opened(*full)
+    title, entries = tab.locator("#card h3"), tab.locator("#list button")
+    tab.select_option("#filter-config", "old")
+    entries.filter(has_text="T3").click()
+    expect(title).to_contain_text("T3 · old")
+    tab.get_by_role("link", name="Trials", exact=True).click()
+    sent = tab.context.new_page()
+    sent.goto(tab.url)
+    expect(sent.locator("#card h3")).to_contain_text("T3 · old")
+    expect(sent.locator("#card h3")).to_be_in_viewport()
+    expect(sent.locator("#filter-config")).to_have_value("old")
+    sent.close()
+
+    tab.click("#clear")
+    expect(entries).to_have_count(8)
+    tab.locator("#grid a[tabindex='0']").focus()
+    for key in ("ArrowDown", "ArrowRight", "Enter"):
+        tab.keyboard.press(key)
+    expect(title).to_contain_text("T2 · old")
+    tab.reload()
+    expect(title).to_contain_text("T2 · old")
+    expect(title).to_be_in_viewport()
+    tab.go_back()
+    expect(tab.locator("#grid")).to_be_in_viewport()
+    tab.goto(tab.url.partition("#")[0] + "#trial=gone")
+    expect(tab.locator("#card")).to_have_text("This report has no trial gone.")
+
+
+def test_the_search_finds_what_a_card_shows_and_nothing_else(opened, full):
+    scorecard, cards = full
+    noted = cards[1].model_copy(update={"reviews": [Review(reviewer="deputy", note="misread the minutes")]})
+    tab = opened(scorecard, [cards[0], noted, *cards[2:]], lang="ko")
+    wanted = {"cost": 0, "urgent": 8, "end_type": 0, "misread": 1, "sandboxed": 0, "중복": 1, "null": 0, "lost a-17": 1}
+    for words, count in wanted.items():
+        tab.fill("#search", words)
+        expect(tab.locator("#list button"), words).to_have_count(count)
+    assert accessibility_faults(tab) == []
+
+
+LONG = "support-agent-with-retrieval-{}-temperature-zero-long-context"
+
+
+@pytest.fixture(scope="module")
+def repeated():
+    """Two configurations with long names, 70 tasks and 4 repeats. One trial has no minutes."""
+    done = {"a": {1: 0, 2: 0, 3: 3}, "b": {1: 0, 2: 4, 3: 3, 4: 1}}
+    trials = [
+        trial(
+            LONG.format(config),
+            f"a-task-whose-name-is-long-{task:02}-and-ends-like-the-others",
+            "completed" if repeat <= done[config].get(task, 4) else "failed",
+            repeat=repeat,
+            trial_id=None,
+            human_minutes=None if (task, repeat) == (5, 1) else 1,
+        )
+        for config in done
+        for task in range(1, 71)
+        for repeat in range(1, 5)
+    ]
+    scorecard = judged(trials, assigned=280).model_copy(update={"source": "/home/author/a.csv, ../private/b.csv"})
+    return scorecard, [TrialCard(trial=one) for one in trials]
+
+
+def test_the_grid_has_views_long_names_stay_apart_and_paper_has_it_all(opened, repeated):
+    tab = opened(*repeated)
+    assert "in a.csv, b.csv" in tab.inner_text(".banner") and "author" not in tab.content()
+    ticks = tab.locator("#minutes .ytick").all_text_contents()
+    assert len(set(ticks)) == 2 and "-a-" in ticks[0] + ticks[1]
+    for view, tasks in {"failing": "12", "failing-everywhere": "1", "differing": "24", "troubled": "1234"}.items():
+        tab.select_option("#task-view", view)
+        expect(tab.locator("#grid tbody th")).to_contain_text([f"-0{task}-" for task in tasks])
+        expect(tab.locator("#grid tbody th")).to_have_count(len(tasks))
+    tab.locator("#grid a", has_text="1/4").click()
+    tab.select_option("#task-view", "")
+    tab.locator("#grid-pager").get_by_label("Next").click()
+    expect(tab.locator("#grid tbody th")).to_have_count(10)
+    assert accessibility_faults(tab) == []
+    paper = text_of(tab.pdf())
+    assert [task for task in range(1, 71) if f"long-{task:02}-" not in paper] == []
+    assert "others#2·" in paper and paper.count("atleast279") >= 6
+    expect(tab.locator("#grid tbody th")).to_have_count(10)
+
+
+def test_printing_after_opening_an_incident_gives_its_trial(opened, full):
+    tab = opened(*full)
+    tab.locator(".tiles a").click()
+    expect(tab.locator("#list button")).to_have_count(1)
+    assert "RegisterA-17." in text_of(tab.pdf())

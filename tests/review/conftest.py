@@ -3,7 +3,8 @@ import threading
 from contextlib import ExitStack
 
 import pytest
-from reviewing import make_run
+from desk_page import Reviewer
+from reviewing import CONFIGS, make_run
 from workspace import Workspace
 
 from scorecard.api.reviewing import open_desk
@@ -30,11 +31,25 @@ def serve():
     with ExitStack() as stack:
 
         def start(**options):
-            server = stack.enter_context(open_desk("run", port=0, **options))
-            thread = threading.Thread(target=server.serve)
+            server = stack.enter_context(open_desk("run", **{"port": 0} | options))
+            server.thread = thread = threading.Thread(target=server.serve)
             thread.start()
             stack.callback(thread.join)
             stack.callback(server.stop)
             return server
 
         yield start
+
+
+@pytest.fixture
+def newcomer(page, ran, serve):
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+    return Reviewer(page, ran, serve)
+
+
+@pytest.fixture
+def lead(newcomer):
+    newcomer.sit_down(reviewer="lead")
+    newcomer.turn_to(CONFIGS[0], "notice")
+    return newcomer

@@ -1,83 +1,23 @@
-"""The desk in Chromium. The page's clock stands still until a test moves it."""
+"""The desk in Chromium."""
 
 import pytest
-from browser import chromium, page  # noqa: F401
+from browser import accessibility_faults, chromium, page  # noqa: F401
+from desk_page import Reviewer
 from office import rows
 from playwright.sync_api import expect
 from reviewing import CONFIGS, RUBRIC, facts
 
-from scorecard.api.records import trial_card
+from scorecard.store.opening import open_run
+from scorecard.store.reviews import review_entries
 
 CAREFUL, SLOPPY = CONFIGS
-SET_HIDDEN = """hidden => {
-    Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
-    document.dispatchEvent(new Event("visibilitychange"));
-}"""
-
-
-class Reviewer:
-    def __init__(self, tab, ws, serve):
-        self.tab, self.ws, self.serve = tab, ws, serve
-        tab.clock.install(time=0)
-        tab.clock.pause_at(60)
-
-    def sit_down(self, **options):
-        self.server = self.serve(**options)
-        self.tab.goto(self.server.address)
-        self.settle()
-
-    def settle(self):
-        expect(self.tab.locator("body")).to_have_attribute("aria-busy", "false", timeout=30_000)
-
-    def press(self, *keys):
-        for key in keys:
-            self.tab.keyboard.press(key)
-            self.settle()
-
-    def type(self, key, text):
-        self.press(key)
-        self.tab.keyboard.insert_text(text)
-
-    def turn_to(self, config, task):
-        self.trial_id = rows(self.ws)[config, task].trial_id
-        self.press("l")
-        self.tab.locator("#entry-list button", has_text=self.trial_id).focus()
-        self.press("Enter")
-
-    def let_pass(self, seconds):
-        self.tab.clock.fast_forward(seconds * 1000)
-
-    def leave_for(self, seconds):
-        self.tab.evaluate(SET_HIDDEN, True)
-        self.let_pass(seconds)
-        self.tab.evaluate(SET_HIDDEN, False)
-
-    def times(self):
-        return [self.tab.input_value(f"#{clock}-time") for clock in ("review", "correction", "wait")]
-
-    def text(self, selector):
-        return self.tab.inner_text(selector)
-
-    def saved(self):
-        return [review.model_dump() for review in trial_card(self.trial_id, "run").reviews]
-
-
-@pytest.fixture
-def newcomer(page, ran, serve):  # noqa: F811
-    return Reviewer(page, ran, serve)
-
-
-@pytest.fixture
-def lead(newcomer):
-    newcomer.sit_down(reviewer="lead")
-    newcomer.turn_to(CAREFUL, "notice")
-    return newcomer
 
 
 def test_a_whole_review_from_the_keyboard(newcomer, ran):
     newcomer.sit_down()
     newcomer.tab.keyboard.type("Team lead")
     newcomer.press("Enter", "Enter")
+    assert "It counts" in newcomer.text("#guide") and "Three clocks" in newcomer.text("#guide")
     assert newcomer.text("#problem") == "Accept or reject it first."
     lessons = []
     for _ in range(6):
@@ -85,12 +25,26 @@ def test_a_whole_review_from_the_keyboard(newcomer, ran):
         newcomer.press("a", "Enter", "r")
         lessons.append(newcomer.text("#effect")[0])
         newcomer.press("Enter")
+    assert newcomer.text("#stage").startswith("Practice is over: you judged 3 of 6")
     for _ in range(8):
         newcomer.let_pass(30)
         newcomer.press("a", "Enter")
-    assert newcomer.tab.is_visible("#finished")
+    assert "Every entry is in the ledger" in newcomer.text("#finished")
+    assert "scorecard report run -o" in newcomer.text("#finished")
     assert (sorted(lessons), facts(ran).reviewers.practice["Team lead"].value) == ([*"✓✓✓✗✗✗"], 0.5)
     assert {(row.accepted, row.human_minutes, row.wait_minutes) for row in rows(ran).values()} == {(True, 0.5, 0)}
+
+    newcomer.turn_to(CAREFUL, "look")
+    newcomer.press("r", "l")
+    assert "How much can I claim" in newcomer.text("#entry-list button:has(.chip)")
+    newcomer.press("Escape")
+    while not newcomer.tab.is_visible("#finished"):
+        newcomer.press("j")
+    assert "Some changes are not saved" in newcomer.text("#finished") and "Every" not in newcomer.text("#finished")
+    newcomer.tab.click("#unsaved button")
+    newcomer.tab.click("#discard")
+    newcomer.press("Enter")
+    assert "Every entry is in the ledger" in newcomer.text("#finished") and newcomer.saved()[0]["accepted"]
 
 
 def test_the_three_clocks_stay_apart_and_can_be_paused_and_corrected(lead):
@@ -174,3 +128,139 @@ def test_an_agents_text_stays_text_on_a_narrow_korean_page(newcomer):
     assert "</script>팀장" in newcomer.text("header") and "검사 실패" in newcomer.text("#evidence")
     assert "검사를 뒤집지는 못하며" in newcomer.text("#effect")
     assert newcomer.tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def entries():
+    with open_run("run", None) as run:
+        return [entry for _, entry in review_entries(run)]
+
+
+def test_typed_prose_never_decides_or_saves(lead, ran):
+    keyboard = lead.tab.keyboard
+    lead.press("c")
+    keyboard.type("wrong day\nreally")
+    lead.press("Escape", "r")
+    lead.tab.click("#note")
+    keyboard.type("too short\nand rude\n")
+    composer = lead.tab.context.new_cdp_session(lead.tab)
+    composer.send("Input.imeSetComposition", {"text": "끝", "selectionStart": 1, "selectionEnd": 1})
+    lead.press("Control+Enter")
+    composer.send("Input.insertText", {"text": "끝"})
+    lead.press("Escape")
+    keyboard.type("far too bad\nrather awful\n")
+    assert "ignored" in lead.text("#problem") and entries() == []
+    lead.press("Escape", "Enter")
+    (saved,) = entries()
+    assert (saved.accepted, saved.note, saved.disputed_claim) == (False, "too short\nand rude\n끝", "wrong day\nreally")
+
+    lead.press("l")
+    lead.tab.click("#entry-list button >> nth=0")
+    lead.settle()
+    keyboard.type("correct\nalright\n")
+    assert facts(ran).reviewers.practice["lead"].state == "not_measured"
+
+
+def test_an_old_tab_follows_a_restarted_desk_and_overwrites_nothing(lead):
+    lead.type("n", "old")
+    port = lead.server.listener.getsockname()[1]
+    forgotten = lead.in_a_new_tab()
+    closed = lead.in_a_new_tab()
+    lead.server.stop()
+    lead.server.thread.join()
+    lead.server = lead.serve(reviewer="lead", port=port)
+    forgotten.tab.reload()
+    assert "Open the one that scorecard review printed" in forgotten.text("main")
+
+    new = lead.in_a_new_tab()
+    new.press("r")
+    new.tab.fill("#note", "new")
+    new.tab.fill("#review-time", "4분 30초")
+    new.let_pass(5)
+    closed.tab.evaluate("dispatchEvent(new Event('pagehide'))")
+    closed.tab.close()
+    new.reload()
+    assert (new.tab.input_value("#note"), new.times()[0]) == ("new", "4:30")
+    forgotten.tab.reload(wait_until="commit")
+    expect(forgotten.tab.locator("#note")).to_have_value("new")
+    lead.press("Control+Enter")
+    assert [(one["note"], one["review_minutes"]) for one in lead.saved()] == [("new", 4.5)]
+
+
+def test_a_stale_tab_asks_before_it_replaces_a_saved_entry(lead, ran):
+    second, third = lead.in_a_new_tab(), lead.in_a_new_tab()
+    lead.press("a", "Enter")
+    second.press("r", "Enter", "Enter")
+    assert "newer entry of yours on this trial (accepted" in second.text("#conflict")
+    assert [entry.accepted for entry in entries()] == [True]
+    second.tab.click("#replace")
+    second.settle()
+    third.press("a", "Enter")
+    third.tab.click("#discard")
+    assert third.text("#kept") == "Saved in the ledger."
+    assert [entry.accepted for entry in entries()] == [True, False]
+
+
+def test_idle_time_can_be_taken_back_after_a_reload_and_a_stopped_clock_resumes(lead):
+    lead.let_pass(10)
+    lead.press("2")
+    lead.let_pass(3600)
+    lead.reload()
+    lead.reload()
+    assert "30:00 was counted" in lead.text("#away")
+    lead.press("u", "1")
+    assert lead.times() == ["0:10", "0:00", "0:00"]
+    for resume in (lambda: lead.press("p"), lambda: lead.tab.click("#pause")):
+        lead.let_pass(600)
+        assert lead.text("#pausing") == "Stopped: resume"
+        resume()
+        lead.press("u")
+        lead.let_pass(5)
+        assert lead.text("#pausing") == "Pause"
+    assert lead.times()[0] == "0:15"
+
+
+def test_a_save_that_hangs_shows_it_and_a_retry_adds_nothing(lead, ran):
+    lead.tab.route("**/item?id=*", lambda route: route.fetch(), times=1)
+    lead.let_pass(30)
+    lead.press("a")
+    lead.tab.keyboard.press("Enter")
+    expect(lead.tab.locator("#saving")).to_have_text("Saving…")
+    while not entries():
+        lead.tab.wait_for_timeout(20)
+    lead.let_pass(20)
+    lead.settle()
+    assert "Not saved yet" in lead.text("#problem")
+    lead.let_pass(20)
+    lead.press("Enter")
+    assert [entry.review_minutes for entry in entries()] == [0.5] and not lead.tab.is_visible("#problem")
+
+
+def test_times_are_read_as_people_write_them_and_the_reviewer_can_be_changed(lead):
+    typed = ["4분", "0:04:30", "4:30", "4,5", "1시간 5분", "4 min 30 s", "９０초", "", "4:75", "1.2.3", "분", "-1"]
+    minutes = lead.tab.evaluate(
+        "(all) => all.map(parseTime).map((time) => time === undefined ? 'no' : time && time / 6e4)", typed
+    )
+    assert minutes == [4, 4.5, 4.5, 4.5, 65, 4.5, 1.5, None, "no", "no", "no", "no"]
+    lead.tab.click("#who")
+    lead.tab.keyboard.type("deputy")
+    lead.press("Enter")
+    lead.reload()
+    lead.turn_to(CAREFUL, "notice")
+    lead.press("a", "Enter")
+    assert [one["reviewer"] for one in lead.saved()] == ["deputy"]
+
+
+def test_at_double_zoom_the_practice_result_is_in_view_and_axe_finds_nothing(page, ran, serve):  # noqa: F811
+    page.set_viewport_size({"width": 683, "height": 384})
+    reviewer = Reviewer(page, ran, serve)
+    reviewer.sit_down()
+    assert accessibility_faults(page) == []
+    page.keyboard.type("lead")
+    reviewer.press("Enter", "r", "Enter")
+    expect(page.locator("#effect")).to_be_in_viewport(ratio=1)
+    assert accessibility_faults(page) == []
+    reviewer.turn_to(SLOPPY, "ask")
+    reviewer.press("r", "s")
+    assert accessibility_faults(page) == []
+    reviewer.press("l")
+    assert accessibility_faults(page) == []

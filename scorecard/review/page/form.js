@@ -98,9 +98,10 @@ function drawTimer(timer) {
     byId(`${clock}-clock`).setAttribute("aria-pressed", timer.running && timer.clock === clock);
   }
   tell("pausing", timer.running ? Sentence("Pause") : Sentence("Stopped: resume"));
-  const doubts = Object.entries(timer.doubtful).map(([clock, time]) =>
-    Sentence("{time} was counted as “{clock}” with no sign of you here.", { time: timeText(time), clock: CLOCK_NAMES[clock] }),
-  );
-  byId("away").hidden = !doubts.length;
-  tell("unattended", doubts.join(" "));
+  const absence = timer.doubtful.at(-1);
+  byId("away").hidden = !absence;
+  if (absence) {
+    const counted = { time: timeText(absence.time), clock: CLOCK_NAMES[absence.clock] };
+    tell("unattended", Sentence("{time} was counted as “{clock}” with no sign of you here.", counted));
+  }
 }

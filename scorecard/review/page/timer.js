@@ -9,9 +9,9 @@ const SPAN = /^(?:([\d.]+) ?(?:시간|h|hrs?|hours?) ?)?(?:([\d.]+) ?(?:분|m|mi
 class Timer {
   /**
    * `spent` has milliseconds for each clock, or null where nobody measured it. Of those, `unattended` were counted
-   * since the last sign of the reviewer, and `doubtful` in earlier long absences.
+   * since the last sign of the reviewer, and `doubtful` lists earlier long absences, the latest last.
    */
-  constructor({ spent, clock, paused, unattended = 0, doubtful = {} }) {
+  constructor({ spent, clock, paused, unattended = 0, doubtful = [] }) {
     Object.assign(this, { spent, clock, paused, unattended, doubtful });
     this.hidden = document.hidden;
     this.counted = this.seen = Date.now();
@@ -46,19 +46,20 @@ class Timer {
   notice(byPointer = false) {
     this.tick();
     if (byPointer && this.idle) this.waking = Date.now() + REACH;
-    if (this.unattended >= PATIENCE.review) this.doubtful[this.clock] = (this.doubtful[this.clock] ?? 0) + this.unattended;
+    if (this.unattended >= PATIENCE.review) this.doubtful.push({ clock: this.clock, time: this.unattended });
     [this.seen, this.unattended] = [Date.now(), 0];
   }
 
   takeBack() {
     this.notice();
-    for (const [clock, time] of Object.entries(this.doubtful)) this.set(clock, Math.max(0, this.spent[clock] - time));
+    const absence = this.doubtful.pop();
+    if (absence) this.spent[absence.clock] = Math.max(0, this.spent[absence.clock] - absence.time);
   }
 
   set(clock, time) {
     this.notice();
     this.spent[clock] = time;
-    delete this.doubtful[clock];
+    this.doubtful = this.doubtful.filter((absence) => absence.clock !== clock);
   }
 
   run(clock, paused = false) {

@@ -24,16 +24,20 @@ function change(keys, { replace = false } = {}) {
   return showPlace();
 }
 
-/** Brings into view what the address names. */
+/** The part of the page that the address names, if any. A card that stands beside the list is shown with its filters. */
+function namedPart(place) {
+  if (place.at) return byId(place.at);
+  if (!trials.length) return null;
+  if (place.trial && byId("card").offsetTop > byId("listing").offsetTop) return byId("card");
+  return namesTrials(place) ? byId("trials") : place.tasks || place.from ? byId("tasks") : null;
+}
+
 function reveal() {
-  const place = here();
-  if (place.at) return byId(place.at)?.scrollIntoView();
-  if (!trials.length) return;
-  if (!place.trial) return (namesTrials(place) ? byId("trials") : place.tasks || place.from ? byId("tasks") : null)?.scrollIntoView();
-  const card = byId("card");
-  const { top } = card.getBoundingClientRect();
-  card.focus({ preventScroll: true });
-  if (top < 0 || top > innerHeight / 2) (card.offsetTop - byId("trials").offsetTop < innerHeight / 2 ? byId("trials") : card).scrollIntoView();
+  const card = here().trial && !here().at ? byId("card") : null;
+  const top = card?.getBoundingClientRect().top;
+  if (!(top >= 0 && top <= innerHeight / 2)) namedPart(here())?.scrollIntoView();
+  card?.focus({ preventScroll: true });
+  rememberScroll();
 }
 
 async function arrive() {
@@ -57,11 +61,13 @@ function startAddress() {
   let scrolling;
   history.scrollRestoration = "manual";
   addEventListener("click", followLink);
-  addEventListener("popstate", arrive);
   addEventListener("scroll", () => {
     clearTimeout(scrolling);
     scrolling = setTimeout(rememberScroll, 200);
   });
-  addEventListener("popstate", () => clearTimeout(scrolling));
+  addEventListener("popstate", () => {
+    clearTimeout(scrolling);
+    arrive();
+  });
   return arrive();
 }
