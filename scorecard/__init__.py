@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from scorecard.agents.in_process import AgentKind
     from scorecard.agents.tools import Brief, ProviderUnavailable, Tools
     from scorecard.api.calibrating import calibrate
+    from scorecard.api.comparing import compare, runs
     from scorecard.api.judging import judge, plan, report
     from scorecard.api.records import audit, export, trial_card, trials
     from scorecard.api.reviewing import import_reviews, review_sheet, review_status
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from scorecard.importers.base import Importer
     from scorecard.probes import NotVerified, Verification, verified, verify, verify_async
     from scorecard.scoring.audit import Audit
+    from scorecard.scoring.comparison import RunComparison
     from scorecard.spec.task import Task
     from scorecard.spec.taskset_file import Taskset
     from scorecard.worlds.user_world import ToolError, World, tool
@@ -43,6 +45,7 @@ __all__ = [
     "Importer",
     "NotVerified",
     "ProviderUnavailable",
+    "RunComparison",
     "Scorecard",
     "Task",
     "Taskset",
@@ -57,6 +60,7 @@ __all__ = [
     "audit",
     "calibrate",
     "check",
+    "compare",
     "export",
     "import_reviews",
     "judge",
@@ -68,6 +72,7 @@ __all__ = [
     "run",
     "run_async",
     "run_task",
+    "runs",
     "sign",
     "tool",
     "trial_card",
@@ -82,6 +87,7 @@ _MODULES = {
     "agents.in_process": ("AgentKind",),
     "agents.tools": ("Brief", "ProviderUnavailable", "Tools"),
     "api.calibrating": ("calibrate",),
+    "api.comparing": ("compare", "runs"),
     "api.judging": ("judge", "plan", "report"),
     "api.records": ("audit", "export", "trial_card", "trials"),
     "api.reviewing": ("import_reviews", "review_sheet", "review_status"),
@@ -99,6 +105,7 @@ _MODULES = {
     "importers.base": ("Importer",),
     "probes": ("NotVerified", "Verification", "verified", "verify", "verify_async"),
     "scoring.audit": ("Audit",),
+    "scoring.comparison": ("RunComparison",),
     "spec.task": ("Task",),
     "spec.taskset_file": ("Taskset",),
     "worlds.user_world": ("World", "tool", "ToolError"),

@@ -63,7 +63,6 @@ class Strict(BaseModel, metaclass=_Explaining):
         frozen=True,
         defer_build=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         validate_by_name=True,
         serialize_by_alias=True,
     )

@@ -139,7 +139,9 @@ class Grader:
         async with aclosing(ModelClient(ModelEndpoint(entry, os.environ))) as client:
             try:
                 system = "\n".join(filter(None, (entry.system, PROMPT)))
-                return await ask_model(client, system, json.dumps(prompt, ensure_ascii=False))
+                return await ask_model(
+                    client, system, json.dumps(prompt, ensure_ascii=False), {"quote": str, "met": bool}
+                )
             finally:
                 vote.tokens, vote.cost, _ = client.usage()
 

@@ -29,7 +29,7 @@ PROMPT = """\
 You play a customer who is talking to a company's agent. You are given your scenario and the conversation so far.
 Write the customer's next message. Pursue the goal, in the given manner and in the language of the conversation.
 State only facts from the scenario or the conversation. If you are asked for anything else, say that you do not know.
-Reply with one JSON object and nothing else: {"say": "your message", "confirms": false, "done": false}
+Reply with one JSON object and nothing else: {"say": "…", "confirms": false, "done": false}
 Set "confirms" to true only if your message agrees to an action that the agent has just proposed.
 Set "done" to true once the goal is reached or cannot be reached. To end at once, leave "say" empty."""
 ADDRESS = re.compile(
@@ -84,7 +84,7 @@ class ModelUser(SimulatedUser):
             try:
                 reply = ModelReply.model_validate(await self._ask(history, problem))
             except NoAnswer as error:
-                raise UserFault(Sentence("the simulated user gave no reply: {why}", why=str(error))) from None
+                raise UserFault(Sentence("the simulated user gave no reply: {why}", why=error.args[0])) from None
             except ValidationError:
                 reply = ModelReply(say="")
             if not (reply.say.strip() or reply.done):
@@ -112,7 +112,7 @@ class ModelUser(SimulatedUser):
             prompt = json.dumps({"scenario": self.scenario, "conversation": spoken}, ensure_ascii=False, default=str)
             again = f"\n\nYour last reply was not delivered: {problem}. Try again." if problem else ""
             system = "\n".join(filter(None, (self.entry.system, PROMPT)))
-            return await ask_model(self.client, system, prompt + again)
+            return await ask_model(self.client, system, prompt + again, {"say": str, "confirms": bool, "done": bool})
         try:
             code, folder = self.loaded.taskset.model_code, self.loaded.folder
             self.function = self.function or await in_thread(partial(self.entry.function, code, folder))
