@@ -191,7 +191,7 @@ def test_a_dropped_connection_is_made_again_unless_the_run_was_taken_over():
 
 @pytest.fixture(scope="module")
 def finished(module_ws):
-    run(module_ws, {"odd\x1b[2J\x9b": script(module_ws)})
+    run(module_ws, {"odd\x1b[2J\u202e": script(module_ws)})
     return module_ws
 
 
@@ -212,9 +212,9 @@ def test_output_that_cannot_be_written(finished, forks):
 
 def test_no_control_code_reaches_the_terminal_and_json_keeps_its_meaning(finished, forks):
     assert forks.run(finished, "trials", "--config", "other") == 2
-    assert "odd\\u001b[2J\\u009b" in finished.read("err")
+    assert "odd\\u001b[2J\\u202e" in finished.read("err")
     assert forks.run(finished, "trials", "--json") == 0
-    assert "\x9b" not in finished.read("out") and json.loads(finished.read("out"))[0]["config"] == "odd\x1b[2J\x9b"
+    assert "\u202e" not in finished.read("out") and json.loads(finished.read("out"))[0]["config"] == "odd\x1b[2J\u202e"
 
 
 def test_ctrl_c_during_an_import_that_turns_it_into_another_error(ws):
