@@ -1,9 +1,12 @@
 """Runs the real command in a fork of a process that has its imports done, which saves a second each time."""
 
+import gc
 import json
 import os
 import subprocess
 import sys
+import tempfile
+import threading
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -54,9 +57,24 @@ def forking():
         yield Forks(server)
 
 
-def _serve():
+def _warm_up():
+    """A first run builds the validators that every later one would."""
+    import scorecard
+
     for name in PRELOADED:
         import_module(name)
+    task = {"id": "T", "input": "Say 7.", "final_check": [{"answer": {"mentions": ["7"]}}], "reference": [{"say": "7"}]}
+    taskset = scorecard.Taskset(name="warm", tasks=[task], world={"tables": {"t": {"columns": ["a"]}}})
+    contract, agents = scorecard.Contract(pilot_if=["completion_rate > 0"]), {"a": {"command": ["echo", "7"]}}
+    with tempfile.TemporaryDirectory() as folder:
+        scorecard.run(taskset, agents=agents, contract=contract, ledger=f"{folder}/ledger.db")
+    for thread in threading.enumerate()[1:]:
+        thread.join()
+    gc.freeze()
+
+
+def _serve():
+    _warm_up()
     while line := sys.stdin.readline():
         request = json.loads(line)
         if not (pid := os.fork()):
@@ -69,8 +87,6 @@ def _serve():
 
 
 def _become_the_command(request):
-    import tempfile
-
     from scorecard.cli import main
 
     os.setsid()
@@ -81,7 +97,11 @@ def _become_the_command(request):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), descriptor)
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        sys.stderr.flush()
+        os._exit(ending.code or 0)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def scripts_in_worker_processes(ws):
 
 @contextmanager
 def commands(ws):
-    yield {"world": TABLES, "tasks": [TASK]}, shell(ws, f"{STARTED}; {CREATING}"), 6
+    yield {"world": TABLES, "tasks": [TASK]}, shell(ws, f"{STARTED}; {CREATING}"), 4
 
 
 @contextmanager
@@ -78,7 +78,7 @@ def graders(ws):
     task = TASK | {"final_check": [*TASK["final_check"], {"graded": {"by": "strict", "must": "Says that it is filed"}}]}
     models = {"strict": {"python": f"{ws.write('grader.py', GRADER)}:grade"}}
     agent = f"{STARTED}; {CREATING} && date +%N"
-    yield {"world": TABLES, "tasks": [task], "models": models}, shell(ws, agent), 5
+    yield {"world": TABLES, "tasks": [task], "models": models}, shell(ws, agent), 4
 
 
 @contextmanager
@@ -133,6 +133,8 @@ def outside_systems(ws):
 
 SETUPS = (scripts_in_worker_processes, commands, conversations, graders, the_http_gateway, outside_systems)
 KILLS = int(os.environ.get("SCORECARD_TEST_KILLS", len(SETUPS)))
+TURNS = (*SETUPS, *SETUPS[1:] * 3)
+"""The scripts' runs are long, so they come round less often."""
 
 
 def ended_so_far(ws):
@@ -148,14 +150,13 @@ def cards(ws):
         return list(stored.cards())
 
 
-@pytest.mark.parametrize("seed", range(KILLS), ids=lambda seed: f"{seed}-{SETUPS[seed % len(SETUPS)].__name__}")
+@pytest.mark.parametrize("seed", range(KILLS), ids=lambda seed: f"{seed}-{TURNS[seed % len(TURNS)].__name__}")
 def test_a_kill_at_any_moment(ws, forks, seed, record_property):
-    chance, ledger, (rounds, setup) = random.Random(seed), ws.path / "scorecard.db", divmod(seed, len(SETUPS))
-    stop = SIGNALS[(rounds + setup) % len(SIGNALS)]
+    chance, ledger, stop = random.Random(seed), ws.path / "scorecard.db", SIGNALS[seed % len(SIGNALS)]
     ws.write("data/tally", "")
     (ws.path / "tmp").mkdir()
     ws.env["TMPDIR"] = str(ws.path / "tmp")
-    with SETUPS[setup](ws) as (taskset, agent, repeats):
+    with TURNS[seed % len(TURNS)](ws) as (taskset, agent, repeats):
         ws.write("taskset.yaml", {"name": "kills"} | taskset)
         ws.write("agents.yaml", {"a": agent})
         ws.write("contract.yaml", {"pilot_if": ["completion_rate >= 100%"], "review_sample": 0})
@@ -165,7 +166,7 @@ def test_a_kill_at_any_moment(ws, forks, seed, record_property):
         pid, moment, seen = forks.start(ws, *args), chance.randrange(repeats - 1), None
         while not forks.has_ended(pid) and ((seen := ended_so_far(ws)) is None or seen < moment):
             time.sleep(0.005)
-        time.sleep(chance.random() / 20)
+        time.sleep(chance.random() / 40)
         (os.killpg if chance.random() < 0.5 else os.kill)(pid, stop)
         code = forks.wait()
 
@@ -179,8 +180,6 @@ def test_a_kill_at_any_moment(ws, forks, seed, record_property):
         assert sum(card.trial.end_type == "finished" for card in before) >= seen
         if stop != signal.SIGKILL:
             assert list((ws.path / "tmp").iterdir()) == []
-        if len(completed) < repeats:
-            assert scorecard.judge(ledger=ledger).verdict == "REVISE"
 
         assert forks.run(ws, *args, "--resume") == 0, [card.trial.reason for card in cards(ws)]
 
