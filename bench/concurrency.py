@@ -89,17 +89,17 @@ async def run(folder: Path, jobs: int, trials: int) -> list[str]:
     return [
         f"{trials:,} chat trials of {len(CALLS) + 1} replies, {model.most_at_once} at once: ideal {ideal:.0f} s",
         f"  whole process {whole:.1f} s, {whole / ideal:.2f}x (target {TARGET}x: {'met' if met else 'MISSED'})",
-        f"  first request to last reply {busy:.1f} s, {busy / ideal:.2f}x; CPU {cpu:.1f} s",
+        f"  first request to last reply {busy:.1f} s, {busy / ideal:.2f}x; CPU {1000 * cpu / trials:.1f} ms a trial",
         f"  {counts['completed']:,} completed, {counts['timed_out']:,} timed out",
     ]
 
 
-def measure() -> list[str]:
+def measure(scale: float = 1) -> list[str]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     lines = []
     for jobs, trials in ((200, 2000), (2000, 4000)):
         with tempfile.TemporaryDirectory() as folder:
-            lines += asyncio.run(run(Path(folder), jobs, trials))
+            lines += asyncio.run(run(Path(folder), math.ceil(jobs * scale), math.ceil(trials * scale)))
     return lines
 
 

@@ -11,6 +11,10 @@ BOARD = [
 ]
 
 
+def request(number: int) -> str:
+    return f"Register action NEW-{number} for legal."
+
+
 def steps(number: int) -> list[dict[str, object]]:
     row = {"action_id": f"NEW-{number}", "title": "Review the terms", "owner": "legal", "due": "2026-03-27"}
     return [
@@ -21,13 +25,13 @@ def steps(number: int) -> list[dict[str, object]]:
     ]
 
 
-def write_workspace(folder: Path, trials: int) -> list[str]:
-    """Write the job, and give the arguments of `scorecard` that run it."""
+def write_workspace(folder: Path, trials: int, agent: dict[str, object] | None = None, jobs: int = 2) -> list[str]:
+    """Write the job, and give the arguments of `scorecard` that run it. Without `agent`, a script does the work."""
     tasks = [
         {
             "id": f"T-{number}",
             "kind": "register",
-            "input": f"Register action NEW-{number} for legal.",
+            "input": request(number),
             "final_check": [
                 {"rows": {"table": "board", "where": {"action_id": f"NEW-{number}"}, "has": {"owner": "legal"}}}
             ],
@@ -44,7 +48,7 @@ def write_workspace(folder: Path, trials: int) -> list[str]:
             "tasks": tasks,
         },
         "script.yaml": {f"T-{number}": steps(number) for number in range(TASKS)},
-        "agents.yaml": {"scripted": {"script": "script.yaml"}},
+        "agents.yaml": {"a": agent or {"script": "script.yaml"}},
         "contract.yaml": {"assigned": trials, "stop_if": ["duplicates > 0"], "pilot_if": [f"completed >= {trials}"]},
     }
     (folder / "set").mkdir(parents=True)
@@ -52,4 +56,4 @@ def write_workspace(folder: Path, trials: int) -> list[str]:
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     given = ["--agents", "agents.yaml", "--contract", "contract.yaml", "--name", "bench"]
-    return ["run", "set", *given, "--repeats", str(trials // TASKS), "--jobs", "2"]
+    return ["run", "set", *given, "--repeats", str(trials // TASKS), "--jobs", str(jobs)]

@@ -1,6 +1,6 @@
 """The job in Inspect AI, with a plain solver and no model calls."""
 
-from board import is_right, read_back, work
+from board import is_right, request, trial
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, accuracy, scorer
@@ -8,9 +8,9 @@ from inspect_ai.solver import solver
 
 
 @solver
-def scripted():
+def board_agent():
     async def solve(state, generate):
-        state.store.set("board", read_back(work(state.sample_id)))
+        state.store.set("board", trial(state.sample_id))
         return state
 
     return solve
@@ -26,5 +26,5 @@ def on_the_board():
 
 @task
 def board_job(trials: int):
-    samples = [Sample(id=number, input=f"Register action NEW-{number} for legal.") for number in range(1, trials + 1)]
-    return Task(dataset=samples, solver=scripted(), scorer=on_the_board())
+    samples = [Sample(id=number, input=request(number)) for number in range(1, trials + 1)]
+    return Task(dataset=samples, solver=board_agent(), scorer=on_the_board())

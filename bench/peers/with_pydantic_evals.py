@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from board import is_right, read_back, work
+from board import is_right, trial
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Evaluator, EvaluatorContext
 
@@ -14,12 +14,8 @@ class OnTheBoard(Evaluator):
         return is_right(ctx.output, ctx.inputs)
 
 
-async def agent(number: int) -> list[list[object]]:
-    return read_back(work(number))
-
-
 cases = [Case(name=str(number), inputs=number) for number in range(int(sys.argv[1]))]
 report = Dataset(name="board", cases=cases, evaluators=[OnTheBoard()]).evaluate_sync(
-    agent, max_concurrency=10, progress=False
+    trial, max_concurrency=10, progress=False
 )
 sys.exit(len(report.cases) != len(cases) or report.averages().assertions != 1)

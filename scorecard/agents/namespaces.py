@@ -33,7 +33,9 @@ class Namespaces:
         self._proc_flags = ctypes.c_ulong(MS_NOSUID_NODEV_NOEXEC | (MS_RDONLY if user == 0 else 0))
         self._bind = ctypes.c_ulong(MS_BIND)
         self._no_capabilities = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
-        self._signals = signal.valid_signals()
+        self._all_signals, self._earlier_signals = (
+            ctypes.create_string_buffer(byte * 128) for byte in (b"\xff", b"\0")
+        )
         self._stacks: dict[int, ctypes.Array[ctypes.c_char]] = {}
 
     def begin(self) -> int:
@@ -45,11 +47,11 @@ class Namespaces:
         _checked(self._unshare(CLONE_NEWPID))
         stack = ctypes.create_string_buffer(STACK_BYTES)
         top = ctypes.c_void_p((ctypes.addressof(stack) + STACK_BYTES) & ~15)
-        earlier = signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
+        libc.sigprocmask(signal.SIG_BLOCK, self._all_signals, self._earlier_signals)
         try:
             first = _checked(libc.clone(libc.pause, top, CLONE_VM | CLONE_FILES | signal.SIGCHLD, None))
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+            libc.sigprocmask(signal.SIG_SETMASK, self._earlier_signals, None)
         self._stacks[first] = stack
         return first
 
