@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from string import punctuation
 
-from scorecard.checks.any_of import Alternatives
+from scorecard.checks.any_of import UNCHANGED, Alternatives
 from scorecard.checks.columns import SeenColumns
 from scorecard.checks.differences import differing, is_within
 from scorecard.checks.rows import RECEIPT_ROWS, Rows
@@ -52,7 +52,7 @@ class NotEmpty(Check):
 class Unchanged(Check):
     """Nothing changed that no check accounts for."""
 
-    name = "unchanged"
+    name = UNCHANGED
     layer = "state"
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:

@@ -12,6 +12,9 @@ from scorecard.checks.solution import Plant, Reference
 from scorecard.core.records import Change, Evidence, Finding, Layer
 from scorecard.core.sentences import Sentence
 
+UNCHANGED = "unchanged"
+"""The check that fails a trial whose list fails on its rows, while another list passes or is still open."""
+
 
 @dataclass(frozen=True)
 class JudgedOption:
@@ -35,10 +38,25 @@ class JudgedOption:
         return all(finding.status == "passed" for finding in self.findings)
 
     @property
-    def distance(self) -> tuple[int, int, bool]:
-        """How far it is from passing. A list that only awaits a reviewer is nearer than one that could not run."""
-        broken = sum(one.status == "could_not_run" and one.check != Reviewed.name for one in self.findings)
-        return len(self.failed), broken, not self.passed
+    def awaits_review(self) -> bool:
+        return {finding.check for finding in self.findings if finding.status != "passed"} == {Reviewed.name}
+
+    def accounts(self, change: Change, evidence: Evidence) -> list[list[str] | bool]:
+        return [check.accounts_for(change, evidence, self.rules) for check, _ in self.results]
+
+
+def _standing(judged: list[JudgedOption], evidence: Evidence) -> list[JudgedOption]:
+    """The lists that pass. One that is still open counts too, if none passes or only it accounts for some change."""
+    passed = [option for option in judged if option.passed]
+
+    def is_needed(option: JudgedOption) -> bool:
+        return any(
+            any(option.accounts(change, evidence)) and not any(any(one.accounts(change, evidence)) for one in passed)
+            for change in evidence.changes
+        )
+
+    undecided = (option for option in judged if not (option.passed or option.failed))
+    return [*passed, *(option for option in undecided if not passed or is_needed(option))]
 
 
 class Alternatives(Check):
@@ -68,25 +86,22 @@ class Alternatives(Check):
         return replace(rules, checks=[*(check for check in rules.checks if check is not self), *option])
 
     def _judged(self, evidence: Evidence, rules: TaskRules) -> list[JudgedOption]:
-        """The nearest to passing comes first."""
         judged = []
         for number, option in enumerate(self.options, 1):
             own = self._with(option, rules)
             judged.append(JudgedOption(number, own, [(check, findings_of(check, evidence, own)) for check in option]))
-        return sorted(judged, key=lambda option: option.distance)
+        return judged
 
     def _taken(self, evidence: Evidence, rules: TaskRules) -> list[JudgedOption]:
-        """The lists that pass, or else the one that still may."""
-        judged = self._judged(evidence, rules)
-        return [option for option in judged if option.passed] or [option for option in judged[:1] if not option.failed]
+        return _standing(self._judged(evidence, rules), evidence)
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         """A failure stands only if it is so in every list, since otherwise a later attempt could pass by another."""
         judged = self._judged(evidence, rules)
-        nearest = judged[0]
-        if not nearest.failed:
-            yield from nearest.findings
+        if taken := _standing(judged, evidence):
+            yield from (finding for option in taken for finding in option.findings)
             return
+        nearest = min(judged, key=lambda option: len(option.failed))
         stands = all(any(finding.stands for finding in option.findings) for option in judged)
         first = next(finding for finding in nearest.findings if finding.status == "failed")
         detail = Sentence(
@@ -100,8 +115,7 @@ class Alternatives(Check):
         return all(any(check.harmed(evidence, option.rules) for check in option.failed) for option in judged)
 
     def accounts_for(self, change: Change, evidence: Evidence, rules: TaskRules) -> list[str] | bool:
-        taken = self._taken(evidence, rules)
-        accounts = [check.accounts_for(change, evidence, one.rules) for one in taken for check, _ in one.results]
+        accounts = [one for option in self._taken(evidence, rules) for one in option.accounts(change, evidence)]
         return [column for columns in accounts if isinstance(columns, list) for column in columns] or any(accounts)
 
     def problems(self, rules: TaskRules) -> Iterator[str]:
@@ -116,11 +130,11 @@ class Alternatives(Check):
                 for plant in check.plants(reference, option.rules):
                     own = any(reason.partition(".")[0] == check.name for reason in plant.reasons)
                     is_right = partial(self._takes_another, option.number, plant, rules)
-                    yield replace(plant, reasons=plant.reasons + (self.name,) * own, is_right=is_right)
+                    yield replace(plant, reasons=plant.reasons + (self.name, UNCHANGED) * own, is_right=is_right)
 
     def _takes_another(self, number: int, plant: Plant, rules: TaskRules, evidence: Evidence) -> bool:
         others = [option for option in self._judged(evidence, rules) if option.number != number]
-        return any(option.distance[:2] == (0, 0) for option in others) or plant.is_right(evidence)
+        return any(option.passed or option.awaits_review for option in others) or plant.is_right(evidence)
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
         for option in self.options:

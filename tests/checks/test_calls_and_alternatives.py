@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import jsonschema
 import pytest
-from rehearsing import DONE, PAID, PAY, Rehearsed, call, disable, open_findings, say
+from rehearsing import DONE, PAID, PAY, TABLES, Rehearsed, call, disable, open_findings, say
 
 import scorecard
 from scorecard.api.schemas import schemas
@@ -115,6 +115,22 @@ def test_any_of_holds_reviews_plugins_and_itself_and_is_sealed_with_them(ws):
     assert awaits_review(task.play(say("No.")))
     taskset = task.loaded.taskset
     assert SealedTaskset.model_validate_json(taskset.model_dump_json(exclude_defaults=True)).digest == taskset.digest
+
+
+def test_a_list_that_awaits_its_grader_accounts_for_changes_until_the_votes_are_in(ws):
+    code = "def grade(criterion, text, context):\n    return {'met': criterion in text, 'quote': criterion}\n"
+    ws.write("set/grader.py", code)
+    options = [[{"graded": {"by": "g", "must": ["too late"]}}], [PAID, {"graded": {"by": "g", "must": ["seen to"]}}]]
+    task = {"id": "T", "input": "Refund A-7.", "final_check": [{"any_of": options}], "reference": [PAY, DONE]}
+    models = {"g": {"python": "grader.py:grade"}}
+    ws.write("set/taskset.yaml", {"name": "set", "world": {"tables": TABLES}, "models": models, "tasks": [task]})
+    plays = {"pays": [PAY, DONE], "declines": [LATE], "both": [PAY, LATE], "neither": [DONE]}
+    agents = {name: {"script": str(ws.path / ws.write(f"{name}.yaml", {"T": plays[name]}))} for name in plays}
+    contract = scorecard.Contract(assigned=1, pilot_if=["completed >= 1"], review_sample=0)
+    card = scorecard.run(ws.path / "set", agents=agents, contract=contract, name="run", ledger=ws.path / "runs.db")
+    outcomes = {row.config: row.outcome for row in scorecard.trials("run", ledger=ws.path / "runs.db")}
+    assert outcomes == {"pays": "completed", "declines": "completed", "both": "failed", "neither": "failed"}
+    assert card.configs["pays"].verdict == "LIMITED_PILOT"
 
 
 def test_any_of_passes_on_every_hook():
