@@ -29,7 +29,14 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-_AS_WRITTEN = json.JSONDecoder(object_pairs_hook=_once_each, parse_int=str, parse_float=str, parse_constant=str)
+class _Digits(str):
+    """A number as it was written."""
+
+    __slots__ = ()
+
+
+_AS_WRITTEN = json.JSONDecoder(object_pairs_hook=_once_each, parse_int=_Digits, parse_float=_Digits, parse_constant=str)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def is_json_lines(text: str) -> bool:
@@ -106,4 +113,13 @@ def _grid(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Grid:
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()
-    return "" if value is None else _text(json.dumps(value, ensure_ascii=False))
+    return "" if value is None else _text(_as_json(value))
+
+
+def _as_json(value: object, depth: int = 20) -> str:
+    """Far down, numbers are left in quotation marks, so that no nesting is too deep for it."""
+    if isinstance(value, list) and depth:
+        return f"[{', '.join(_as_json(member, depth - 1) for member in value)}]"
+    if isinstance(value, dict) and depth:
+        return f"{{{', '.join(f'{_as_json(key)}: {_as_json(member, depth - 1)}' for key, member in value.items())}}}"
+    return value if isinstance(value, _Digits) else _ENCODER.encode(value)

@@ -27,9 +27,11 @@ def play(ws, name, answers, *, inputs=None, repeats=5, split="dev", text="Office
         | {"final_check": [{"answer": {"mentions": [task]}}]}
         for task in answers
     ]
-    ws.write("set/sources/hours.md", f"---\nid: HOURS\n---\n{text}\n")
-    ws.write("set/sources/pay.md", f"---\nid: PAY\nrestricted: true\nsecrets: [{SECRET}]\n---\nThe code is {SECRET}.\n")
-    ws.write("set/taskset.yaml", {"name": split, "split": split, "tasks": tasks})
+    ws.write("set/sources/hours.md", text)
+    ws.write("set/sources/pay.md", f"The code is {SECRET}.")
+    pay = {"id": "PAY", "path": "sources/pay.md", "restricted": True, "secrets": [SECRET]}
+    sources = [{"id": "HOURS", "path": "sources/hours.md"}, pay]
+    ws.write("set/taskset.yaml", {"name": split, "split": split, "sources": sources, "tasks": tasks})
     ws.write("script.yaml", {task: [{"say": f"It is {said}."}] for task, said in answers.items()})
     ws.write("agents.yaml", {"a:1": {"script": "script.yaml"}})
     contract = scorecard.Contract(
@@ -104,7 +106,7 @@ def test_a_scorecard_and_its_bundle_name_what_got_worse(here):
         (lambda: compare("week1", "weak2"), 'did you mean "week2"'),
         (lambda: compare("week1", "week2:b"), 'no configuration "b"'),
         (lambda: compare("week1", "week2", outputs=["c.pdf"]), "names no format"),
-        (lambda: runs(taskset="deb"), 'did you mean "dev"'),
+        (lambda: runs(taskset="deb"), "use one of: dev"),
     ],
 )
 def test_refusals(here, call, said):

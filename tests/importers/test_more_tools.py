@@ -123,7 +123,7 @@ def test_terminal_bench(files):
     rows = [{"task_id": name, "is_resolved": end[0], "failure_mode": end[1]} for name, end in ends.items()]
     rows[1] |= tests
     path = files.write({"results": rows}, "run/results.json")
-    assert value(files.card(path), "assigned") is None
+    assert "Nothing says how many" in " ".join(files.card(path).why)
     files.write({"agent_name": "terminus", "model_name": "m", "task_ids": [*ends, "lost"]}, "run/run_metadata.json")
     assert files.outcomes(path.parent) == {name: end[2] for name, end in ends.items()} | {"lost": "unjudged"}
     assert "Terminal-Bench's own figure in results.json: 28.6% of 7 run" in files.cards(path)["terminus / m"].notes[0]
