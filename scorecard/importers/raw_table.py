@@ -27,6 +27,7 @@ class RawTable:
         self.file, self.sheet, self.name = file, sheet, f"{file.prefix}_cells"
         self.columns = list(sheet.positions)
         self._types = 0
+        self._distinct: dict[tuple[str, str], DistinctTexts] = {}
         if not self._load_directly():
             self._load_lines()
         if self.count() > MAX_ROWS:
@@ -75,15 +76,19 @@ class RawTable:
             raise BadInput(f"{row.place(column)}: {problem}")
 
     def delete(self, where: str) -> None:
-        self.fetch(f"delete from {self.name} where {where}")
+        if self.fetch(f"delete from {self.name} where {where}") != [(0,)]:
+            self._distinct.clear()
 
     def distinct(self, column: str, where: str = "true") -> "DistinctTexts":
         """The column's different texts that match."""
-        self._types += 1
-        enum = f"{self.name}_{self._types}"
-        texts = f"select distinct {column} from {self.name} where {column} is not null and {where}"
-        self.fetch(f"create type {enum} as enum ({texts})")
-        return DistinctTexts(self, column, enum, self.fetch(f"select enum_range(null::{enum})")[0][0])
+        if (column, where) not in self._distinct:
+            self._types += 1
+            enum = f"{self.name}_{self._types}"
+            texts = f"select distinct {column} from {self.name} where {column} is not null and {where}"
+            self.fetch(f"create type {enum} as enum ({texts})")
+            found = self.fetch(f"select enum_range(null::{enum})")[0][0]
+            self._distinct[column, where] = DistinctTexts(self, column, enum, found)
+        return self._distinct[column, where]
 
 
 class DistinctTexts:

@@ -1,12 +1,11 @@
 """Reads promptfoo's JSON output, versions 2 and 3. A provider with a prompt is one configuration."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from pydantic import AliasChoices, AliasPath, Field
+from pydantic import AliasChoices, AliasPath, Field, model_validator
 
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
@@ -33,35 +32,46 @@ _Key = tuple[str, str, int | None]
 class _Grading(LenientModel):
     passed: bool = Field(alias="pass")
     reason: str = ""
-    assertion: Any = None
-    metadata: Any = None
+    kind: Any = Field(None, validation_alias=AliasPath("assertion", "type"))
+    weight: Any = Field(
+        None,
+        validation_alias=AliasChoices(
+            AliasPath("assertion", "weight"), AliasPath("metadata", "assertionSet", "weight")
+        ),
+    )
+    grader_error: Any = Field(None, validation_alias=AliasPath("metadata", "graderError"))
     parts: list["_Grading"] = Field(default_factory=list, alias="componentResults")
 
     @property
     def crashed(self) -> bool:
-        return bool(field_of(self.metadata, "graderError")) or self.reason.startswith(_CRASHES)
+        return bool(self.grader_error) or self.reason.startswith(_CRASHES)
 
-    @property
-    def deciding(self) -> list["_Grading"]:
-        """Its own assertions. The members of a set stand again after it, and one of weight 0 only informs."""
+    @model_validator(mode="after")
+    def _without_members_of_sets(self) -> Self:
+        """promptfoo lists them again after their set, which alone decides whether they were enough."""
         own: list[_Grading] = []
         members: list[_Grading] = []
-        for part in self.parts or [self]:
+        for part in self.parts:
             if members and part == members[0]:
                 del members[0]
             else:
                 own.append(part)
                 members = list(part.parts)
-        return [part for part in own if part.has_weight]
+        self.parts = own
+        return self
+
+    @property
+    def deciding(self) -> list["_Grading"]:
+        """An assertion of weight 0 only informs."""
+        return [part for part in self.parts or [self] if part.has_weight]
 
     @property
     def has_weight(self) -> bool:
-        weights = field_of(self.assertion, "weight"), field_of(self.metadata, "assertionSet", "weight")
-        return 0 not in weights and (not self.parts or any(part.has_weight for part in self.parts))
+        return self.weight != 0 and (not self.parts or any(part.has_weight for part in self.parts))
 
     @property
     def name(self) -> str:
-        return str(field_of(self.assertion, "type") or ("assert-set" if self.parts else "assertion"))
+        return str(self.kind or ("assert-set" if self.parts else "assertion"))
 
 
 class _Response(LenientModel):
@@ -115,9 +125,7 @@ class PromptfooRow(LenientModel):
     @cached_property
     def test(self) -> str:
         """The same for each repeat of a test, and under each configuration."""
-        return json.dumps(
-            [self.test_case.get("description"), self.inputs, self.test_case.get("assert")], sort_keys=True
-        )
+        return digest([self.test_case.get("description"), self.inputs, self.test_case.get("assert")])
 
     @property
     def title(self) -> str:
@@ -320,7 +328,7 @@ def _plan(document: Any, summary: _EvalSummary, seen: list[int], usual: int) -> 
     ):
         return Plan(repeats=repeats, even=even)
     indexed = max([len(summary.table_rows), *(row.index + 1 for row in summary.results if row.index is not None)])
-    different = len({json.dumps(test, sort_keys=True) for test in tests})
+    different = len(set(map(digest, tests)))
     unseen = max(0, different - len(seen), -(-(max(indexed, len(tests)) - sum(seen)) // usual))
     return Plan(sum(seen) + unseen * usual, len(seen) + unseen, repeats, even)
 
