@@ -30,7 +30,9 @@ def play(ws, name, answers, *, inputs=None, repeats=5, split="dev", text="Office
     ws.write("set/sources/hours.md", text)
     ws.write("set/sources/pay.md", f"The code is {SECRET}.")
     pay = {"id": "PAY", "path": "sources/pay.md", "restricted": True, "secrets": [SECRET]}
-    sources = [{"id": "HOURS", "path": "sources/hours.md"}, pay]
+    sources = [
+        each | {"date": "2026-01-05", "origin": "desk"} for each in ({"id": "HOURS", "path": "sources/hours.md"}, pay)
+    ]
     ws.write("set/taskset.yaml", {"name": split, "split": split, "sources": sources, "tasks": tasks})
     ws.write("script.yaml", {task: [{"say": f"It is {said}."}] for task, said in answers.items()})
     ws.write("agents.yaml", {"a:1": {"script": "script.yaml"}})
