@@ -4,6 +4,7 @@ import string
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -21,7 +22,7 @@ from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Names, Strict, Text
 from scorecard.core.variables import expand, variables_in
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
-from scorecard.llm.http import ReplyTooLarge, Retrier, Unavailable, close_client, fetch, open_client, warm_up
+from scorecard.llm.http import HttpConnection, ReplyTooLarge, Retrier, Unavailable, warm_up
 from scorecard.matching.answers import also_said
 from scorecard.worlds.base import WorldError
 
@@ -169,13 +170,8 @@ class ServiceSession(AgentSession):
         headers = {"content-type": "application/json"}
         headers |= {name: fill_quoted(text, values, string.punctuation) for name, text in request.headers.items()}
         body = to_json(self.brief if request.body is None else fill_body(request.body, values))
-        client = open_client(url := fill_quoted(request.url, values), limit / 2)
-        client.cookies = self.cookies
-        try:
-            response = await fetch(client, request.method, url, headers, body)
-        finally:
-            self.cookies = client.cookies
-            await close_client(client)
+        async with aclosing(HttpConnection(fill_quoted(request.url, values), limit / 2)) as connection:
+            response = await connection.fetch(request.method, headers, body, self.cookies)
         seconds = round(time.monotonic() - began, 3)
         self.transcript.append(
             {"role": role, "status": response.status_code, "text": response.text[:KEPT_OF_REPLY], "seconds": seconds}

@@ -16,7 +16,7 @@ from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.llm.addresses import credentials, headers_of, origin, url_of
 from scorecard.llm.anthropic import Anthropic
-from scorecard.llm.http import Retrier, Unavailable, close_client, fetch, open_client
+from scorecard.llm.http import HttpConnection, Retrier, Unavailable
 from scorecard.llm.openai import OpenAI
 from scorecard.llm.provider import ChatHistory, Json, ModelResponse
 from scorecard.llm.rejections import INVALID, RequestRejected, read_rejection
@@ -61,7 +61,7 @@ class ModelClient:
     def __init__(self, endpoint: ModelEndpoint, retrier: Retrier | None = None) -> None:
         self.endpoint, self.retrier = endpoint, retrier or Retrier(lambda: math.inf)
         # Failing to connect is an outage, so it must show before a time limit does.
-        self.http = open_client(endpoint.url, self.retrier.seconds_left() / 2)
+        self.http = HttpConnection(endpoint.url, self.retrier.seconds_left() / 2)
         self.responses: list[ModelResponse] = []
         self.last_sent = 0.0
 
@@ -85,7 +85,7 @@ class ModelClient:
         return response
 
     async def aclose(self) -> None:
-        await close_client(self.http)
+        await self.http.aclose()
 
     def usage(self) -> tuple[int | None, float | None, bool]:
         """The tokens, the cost, and whether that is an estimate. One response without them leaves them unknown."""
@@ -125,7 +125,7 @@ class ModelClient:
         endpoint, self.last_sent = self.endpoint, time.monotonic()
         request = to_json(body | {"model": endpoint.settings.model} | endpoint.settings.parameters, inf_nan_mode="null")
         try:
-            return await fetch(self.http, "POST", endpoint.url, endpoint.headers, request)
+            return await self.http.fetch("POST", endpoint.headers, request)
         except httpx2.HTTPError as error:
             raise Unavailable(Sentence("the connection failed: {why}", why=repr(error)), again=True) from None
 

@@ -4,11 +4,12 @@ import logging
 import random
 import ssl
 import time
+from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import TypeVar
 from urllib.request import getproxies, proxy_bypass
@@ -23,6 +24,7 @@ ATTEMPTS = 4
 FIRST_PAUSE = 0.5
 CONNECT_SECONDS = 10
 MAX_REPLY_BYTES = 4 * 1024 * 1024
+USUAL_HEADERS = {"user-agent": "scorecard", "accept": "*/*", "accept-encoding": "identity"}
 LOOPBACK = ("localhost", "127.", "::1")
 
 Value = TypeVar("Value")
@@ -65,38 +67,57 @@ class ReplyTooLarge(Exception):
         super().__init__(self.why)
 
 
-def open_client(url: str, connect_seconds: float = CONNECT_SECONDS) -> httpx2.AsyncClient:
-    """A client for this URL's origin. It shares neither a pool nor cookies with another, and follows no redirect."""
-    return httpx2.AsyncClient(
-        transport=httpx2.AsyncHTTPTransport(verify=certificates(), proxy=proxy_for(httpx2.URL(url))),
-        headers={"user-agent": "scorecard", "accept-encoding": "identity"},
-        timeout=httpx2.Timeout(None, connect=min(CONNECT_SECONDS, connect_seconds)),
-        trust_env=False,
-    )
+class HttpConnection:
+    """Requests to one URL. It shares no pool with another, keeps no cookie, and follows no redirect.
+
+    It uses httpx's transport without its client, whose layers cost much when thousands of trials run at once.
+    """
+
+    def __init__(self, url: str, connect_seconds: float = CONNECT_SECONDS) -> None:
+        self.url, self.headers = _target(url)
+        self.transport: httpx2.AsyncBaseTransport = httpx2.AsyncHTTPTransport(
+            verify=certificates(), proxy=proxy_for(self.url)
+        )
+        self.extensions = {"timeout": {"connect": min(CONNECT_SECONDS, connect_seconds)}}
+
+    async def fetch(
+        self, method: str, headers: Mapping[str, str], content: bytes, cookies: httpx2.Cookies | None = None
+    ) -> httpx2.Response:
+        """The whole response. The limit counts its bytes as they are unpacked. `cookies` are sent, and added to."""
+        headers = {**USUAL_HEADERS, **headers, **self.headers}
+        request = httpx2.Request(
+            method, self.url, headers=headers, content=content, cookies=cookies, extensions=self.extensions
+        )
+        body, response = bytearray(), await self.transport.handle_async_request(request)
+        response.request = request
+        try:
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise ReplyTooLarge
+        finally:
+            await response.aclose()
+        if cookies is not None:
+            cookies.extract_cookies(response)
+        response.headers.pop("content-encoding", None)
+        return httpx2.Response(response.status_code, headers=response.headers, content=bytes(body))
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self.transport.aclose()
+
+
+@lru_cache(64)
+def _target(url: str) -> tuple[httpx2.URL, dict[str, str]]:
+    """The URL, and the header for a user and password in it."""
+    parsed = httpx2.URL(url)
+    login = b64encode(f"{parsed.username}:{parsed.password}".encode()).decode()
+    return parsed, {"authorization": f"Basic {login}"} if parsed.userinfo else {}
 
 
 def warm_up() -> None:
     """Load what the first request would, so that no trial's clock pays for it."""
-    open_client("http://localhost")
-
-
-async def close_client(client: httpx2.AsyncClient) -> None:
-    with anyio.CancelScope(shield=True):
-        await client.aclose()
-
-
-async def fetch(
-    client: httpx2.AsyncClient, method: str, url: str, headers: Mapping[str, str], content: bytes
-) -> httpx2.Response:
-    """The whole response. The limit counts its bytes as they are unpacked."""
-    body = bytearray()
-    async with client.stream(method, url, headers=headers, content=content) as response:
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                raise ReplyTooLarge
-    response.headers.pop("content-encoding", None)
-    return httpx2.Response(response.status_code, headers=response.headers, content=bytes(body))
+    HttpConnection("http://localhost")
 
 
 class Retrier:

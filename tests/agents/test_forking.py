@@ -119,7 +119,7 @@ def threads(brief, tools):
 
 def daemon(brief=None, tools=None):
     subprocess.Popen(["/bin/sleep", os.environ["SECONDS"]], env={{}}, start_new_session=True)
-    for _ in range(1100):
+    for _ in range(int(os.environ.get("DEPTH", 3))):
         os.mkdir("d")
         os.chdir("d")
     os.chmod(".", 0)
@@ -137,7 +137,7 @@ def test_however_it_ends_nothing_is_left(ws, monkeypatch):
     monkeypatch.setenv("SECONDS", seconds := f"600.{os.getpid()}")
     agents = {name: {"python": f"mine:{name}"} for name in ("killed", "floods", "loud", "threads", "daemon")}
     agents |= {f"open {name}": agents[name] | {"sandbox": False} for name in ("killed", "daemon")}
-    agents |= {"program": {"command": [sys.executable, "mine.py"], "sandbox": False}}
+    agents |= {"program": {"command": [sys.executable, "mine.py"], "sandbox": False, "env": {"DEPTH": "1100"}}}
     found = one_task(ws, agents | {"absent": {"command": ["no-such-program"], "sandbox": False}})
     crashed = dict.fromkeys(("killed", "open killed", "floods"), "crashed")
     assert endings(found) == dict.fromkeys(agents, "finished") | crashed | {"absent": "error"}

@@ -64,6 +64,7 @@ def test_a_key_that_is_written_into_the_url_is_not_sealed(ws):
     with remote(lambda _: {"answer": "Done."}) as (url, seen):
         one_task(ws, {"a": {"http": {"url": url.replace("//", "//lead:Written-in-1@") + "/?api_key=Written-in-2"}}})
     assert seen[0].path.endswith("Written-in-2")
+    assert seen[0].headers["authorization"] == "Basic bGVhZDpXcml0dGVuLWluLTE="
     assert b"Written-in" not in ledger_bytes(ws)
 
 

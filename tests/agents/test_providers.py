@@ -13,7 +13,7 @@ from trial_cards import endings, one_task
 
 from scorecard.llm.asking import ask_model
 from scorecard.llm.client import ModelClient, ModelEndpoint
-from scorecard.llm.http import ReplyTooLarge, fetch
+from scorecard.llm.http import HttpConnection, ReplyTooLarge
 from scorecard.llm.settings import ModelSettings
 
 
@@ -123,7 +123,9 @@ def test_a_compressed_reply_is_never_unpacked_past_the_limit():
 
     async def ask():
         reply = httpx2.Response(200, headers={"content-encoding": "gzip"}, stream=Packed())
-        await fetch(httpx2.AsyncClient(transport=httpx2.MockTransport(lambda _: reply)), "POST", "http://a", {}, b"")
+        connection = HttpConnection("http://127.0.0.1")
+        connection.transport = httpx2.MockTransport(lambda _: reply)
+        await connection.fetch("POST", {}, b"")
 
     packed = gzip.compress(bytes(64 << 20), 1)
     tracemalloc.start()
