@@ -18,6 +18,7 @@ from scorecard.matching.numbers import Number
 from scorecard.matching.tokens import Token
 
 INVENTED = {"amount": "7,319,046 KRW", "rate": "83.71%", "date": "2041-11-23", "id": "ZQX-90417"}
+UNIT_FIELDS = ("unit", "units", "scale", "단위")
 
 
 class Grounded(Switch, ReadsText):
@@ -148,14 +149,16 @@ def _was_answered_before(call: Call, writer: Call) -> bool:
     return call.number < writer.number and not overlapped
 
 
-def _labelled(data: Any, label: str = "") -> Iterator[str]:
-    """Each value with its field's name, which may be all that says that a number is a rate, or in won."""
+def _labelled(data: Any, label: str = "", unit: str = "") -> Iterator[str]:
+    """Each value with its field's name and any unit beside it, which may be all that says that a number is a rate."""
     if isinstance(data, dict):
+        unit = next((shorten(data[name], 40) for name in UNIT_FIELDS if isinstance(data.get(name), str)), unit)
         for name, value in data.items():
             yield str(name)
-            yield from _labelled(value, f"{name}: ")
+            yield from _labelled(value, f"{name}: ", unit)
     elif isinstance(data, list):
         for member in data:
-            yield from _labelled(member, label)
+            yield from _labelled(member, label, unit)
     elif data is not None:
         yield f"{label}{data}"
+        yield from [f"{data} {unit}"] if unit and len(str(data)) < 40 else ()

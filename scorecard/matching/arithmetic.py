@@ -8,7 +8,7 @@ from decimal import Decimal
 from operator import add, mul, sub, truediv
 
 from scorecard.matching.folding import scannable
-from scorecard.matching.grounding import COUNTING_LIMIT, RATES, Grounds, Statement, readings
+from scorecard.matching.grounding import COUNTING_LIMIT, RATES, Grounds, Statement, later_scale, readings
 from scorecard.matching.numbers import CURRENCIES, Number
 from scorecard.matching.tokens import Token, figures
 
@@ -95,11 +95,17 @@ class _Derivation:
     def _is_known(self, number: Number) -> bool:
         return (
             number in self.grounds
+            or self._is_a_rates_factor(number)
             or self._rounds_a_seen(number, False)
             or any(
                 self._is_result(number, one, value, False) for one in self.sound for value in (one.value, *one.inner)
             )
         )
+
+    def _is_a_rates_factor(self, number: Number) -> bool:
+        """15% is 0.15, adding it multiplies by 1.15, and taking it off by 0.85."""
+        shares = (number.value, abs(number.value - 1)) if number.unit is None and number.digits else ()
+        return any(Number(share * 100, "%") in self.grounds for share in shares)
 
     def _rounds_a_seen(self, number: Number, hedged: bool) -> bool:
         """A rate may also be a seen fraction. A year is no rounding of another."""
@@ -122,7 +128,7 @@ class _Derivation:
             factors = {1, 100} if any(operand.value == 100 for operand in working.operands) else {100}
         else:
             factors = {1, *self.grounds.scales}
-        if not (hedged or number.scaled or number.digits):
+        if not (hedged or number.scale or number.digits):
             number = replace(number, digits=number.value.adjusted() + 1)
         return any(_rounds(number, abs(value) * factor, hedged) for factor in factors)
 
@@ -140,7 +146,7 @@ def _is_constant(number: Number) -> bool:
 def _rounds(number: Number, exact: Decimal, hedged: bool) -> bool:
     if number.value == exact:
         return True
-    is_near = number.significant > 1 or ((hedged or number.scaled) and abs(number.value - exact) <= exact * ROUGHLY)
+    is_near = number.significant > 1 or ((hedged or number.scale) and abs(number.value - exact) <= exact * ROUGHLY)
     return is_near and number.is_rounding_of(exact)
 
 
@@ -153,7 +159,9 @@ def _symbols(line: str) -> list[Symbol]:
     symbols: list[Symbol] = []
     for token in figures(text):
         symbols += SIGN.findall(text, at, token.start)
-        symbols += [token.value] if isinstance(token.value, Number) else []
+        if isinstance(number := token.value, Number):
+            scale = later_scale(token, text) if text[token.end : token.end + 1] in ("m", "b") else None
+            symbols.append(replace(number, value=number.value * scale, scale=scale) if scale else number)
         at = token.end
     return symbols + SIGN.findall(text, at)
 

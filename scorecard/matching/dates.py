@@ -99,6 +99,7 @@ DATE_FORMS = [
         rf"(?P<short_year>[23]\d)(?P<by>\. ?|/){_MONTH}(?P=by){_DAY}(?!\d|\.\d)",
         rf"(?P<first>{_DAYS})[/-](?P<second>{_DAYS})[/-]{_YEAR}(?!\d)",
         rf"(?P<first>{_DAYS})/(?P<second>{_DAYS})/(?P<short_year>[23]\d)(?!\d)",
+        rf"{_MONTH}/{_YEAR}(?![\d/])",
         rf"(?!24/7)(?P<first>{_DAYS})/(?P<second>{_DAYS})(?![\d/]|[,.]\d)",
         rf"{_YEAR}-(?P<month>1[0-2]|0[1-9])(?![\da-z-])",
     )
@@ -114,7 +115,7 @@ _ZONE = (
 CLOCK_FORMS = [
     re.compile(
         r"(?P<stamp>(?<=\dt))?(?:(?P<korean>오전|오후) ?)?(?P<hour>2[0-4]|[01]?\d)"
-        r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d{1,9})?))?(?!:?\d)"
+        r"(?:(?::|\.(?=\d\d ?[ap]\.?m\b))(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d{1,9})?))?(?!:?\d)"
         r"|시(?!간)(?: ?(?P<bun>[0-5]?\d)분(?: ?(?P<cho>[0-5]?\d)초)?| ?(?P<half>반))?|(?= ?[ap]\.?m\b))"
         rf"(?: ?(?P<english>[ap])(?:\.m\.(?= )|\.?m\b))?{_ZONE}"
     ),

@@ -284,7 +284,7 @@ def _is_about(written: Number, expected: dict[str, Any]) -> bool:
     wanted, margin, scale = as_number(expected["about"]), as_number(expected.get("within")), scale_of(expected)
     if wanted is None or not units_agree(written, wanted) or (scale != 1 and written.unit == "%" != wanted.unit):
         return False
-    for factor in (scale,) if written.scaled else (scale, Decimal(1)):
+    for factor in (scale,) if written.scale else (scale, Decimal(1)):
         if margin is None:
             is_rounded = written.significant > 1 and written.is_rounding_of(wanted.value * factor)
             is_finer = (
@@ -294,7 +294,7 @@ def _is_about(written: Number, expected: dict[str, Any]) -> bool:
                 return True
         else:
             allowed = abs(wanted.value) * margin.value / 100 if margin.unit == "%" else margin.value
-            if abs(written.value - wanted.value * factor) <= allowed * (1 if margin.scaled else factor):
+            if abs(written.value - wanted.value * factor) <= allowed * (1 if margin.scale else factor):
                 return True
     return False
 

@@ -23,7 +23,19 @@ SPANS = (("minute", "hour", 60), ("hour", "day", 24), ("day", "week", 7), ("mont
 UNIX_TIME = re.compile(r"(1[5-9]\d{8})(?:\d{3})?")
 
 LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
-LABEL_UNITS = {"%": re.compile(r"percent|pct|rate|ratio|margin|율|률|%"), "cent": re.compile(r"cents")}
+LABEL_UNITS = {
+    "%": re.compile(r"percent|pct|rate|ratio|margin|율|률|%"),
+    "cent": re.compile(r"cents"),
+    "bp": re.compile(r"(?<![a-z])bps?(?![a-z])"),
+    **{span: re.compile(f"{span}s") for span in ("hour", "day", "week", "month", "year")},
+    "minute": re.compile(r"minutes|_mins?\b"),
+}
+# Payment systems give an amount in cents under this name.
+IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
+DIGIT_RUN = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
+NO_RUN = re.compile(r"\d+\.\d+")
+RANGE_OF_HOURS = re.compile(r" ?(?:-|~|to|and) ?\d\d?(?::\d\d)? ?(?:시|[ap]\.?m\b)")
+WORKING_DAYS = re.compile(r"(?<=[\d ])(?:(?:business|working|calendar) (?=days?\b)|영업(?=일))")
 HEADING_SCALES = {
     10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|'000s?\)|천(?<![\d가-힣]천) ?원"),
     10**4: re.compile(r"만(?<![\d가-힣 ]만) ?원|: 만 ?원"),
@@ -39,7 +51,7 @@ LONG_TEXT = 1000
 LATER_SCALE = re.compile(rf"(?: ?(?:-|~|to) ?\W?[\d.,]+)? ?({'|'.join(sorted(OUTER_SCALES, key=len)[::-1])})(?![a-z])")
 DIGIT = re.compile(r"\d")
 HASH = re.compile(r"[0-9a-f]{7,}")
-LIST_NUMBER = re.compile(r"(?m)^[ \t>*#|-]*\(?\d{1,3}[.)](?!\d)|(?<!\S)\(?\d{1,2}\)|\[\d{1,2}\]")
+LIST_NUMBER = re.compile(r"(?m)^[ \t>*#|-]*\(?\d{1,3}[.)](?!\d)|(?<!\S)\(\d{1,2}\)|\b24/7\b")
 LINE_REFERENCE = re.compile(r"(?i)#L\d+(?:[-~]L?\d+)?|\b(?:L|lines? )\d{1,4}\b(?:[-~]L?\d+)?|\d{1,4}(?:행|번째 줄)")
 PERIOD = re.compile(r"q[1-4]|h[12]|fy-?\d{2,4}")
 MONTH_AND_DAY = re.compile(r"(1[0-2]|0?[1-9])\.([0-3]?\d)")
@@ -85,10 +97,12 @@ class Grounds:
         self.days: set[Day] = set()
         self.clocks: set[Clock] = set()
         self.ids: set[str] = set()
+        self.runs: set[str] = set()
+        """Long runs of digits without their separators, such as telephone numbers, and their endings."""
         self.currencies: set[str] = set()
         """Those that are named anywhere. An amount without one is taken to be in one of these."""
         self.scales: set[int] = set()
-        """Those that a heading names, as "in millions" does."""
+        """Those that are named anywhere, as "in millions" is."""
         self._texts: set[str] = set()
         self.read(texts)
 
@@ -108,6 +122,7 @@ class Grounds:
         self.days |= other.days
         self.clocks |= other.clocks
         self.ids |= other.ids
+        self.runs |= other.runs
         self.currencies |= other.currencies
         self.scales |= other.scales
 
@@ -119,6 +134,9 @@ class Grounds:
         self.days.update(day for day in days if unless is None or (day,) not in unless)
         scales = [scale for scale, heading in HEADING_SCALES.items() if heading.search(folded)]
         self.scales.update(scales)
+        if unless is None:
+            runs = (re.sub(r"\D", "", run) for run in DIGIT_RUN.findall(folded) if not NO_RUN.fullmatch(run))
+            self.runs.update(run[skip:] for run in runs for skip in range(4) if len(run) - skip >= 7)
         for piece in (folded, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
             for token in figures(piece):
                 if unless is None or not unless.bears_out(token, piece):
@@ -126,13 +144,24 @@ class Grounds:
                     self._add(token, ahead, [*scales, later] if later else scales)
 
     def bears_out(self, token: Token, text: str) -> bool:
-        return any(reading in self for reading in readings(token, text))
+        return any(reading in self for reading in readings(token, text)) or self._has_run_at(token, text)
+
+    def _has_run_at(self, token: Token, text: str) -> bool:
+        """A telephone or card number may be grouped in any way."""
+        runs = DIGIT_RUN.finditer(text, max(0, token.start - 30), token.end + 30) if self.runs else ()
+        return any(
+            run.start() <= token.start + 1 and token.end <= run.end() and re.sub(r"\D", "", run[0]) in self.runs
+            for run in runs
+            if not NO_RUN.fullmatch(run[0])
+        )
 
     def _add(self, token: Token, ahead: str, scales: list[int]) -> None:
         value = token.value
         if isinstance(value, Number):
             label = LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
             self._add_number(value, token.text, label, scales)
+            if token.text.isdigit() and ahead[-1:] == " " and (word := ahead[:-1].rpartition(" ")[2]).isalpha():
+                self.ids.add(word + token.text)
         elif isinstance(value, tuple):
             self.days.update(value)
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
@@ -150,11 +179,16 @@ class Grounds:
         named = {name for name, words in LABEL_UNITS.items() if unit is None and label and words.search(label[1] or "")}
         self.units[value] |= named if "cent" in named else named | {unit}
         self.currencies |= {unit or ""} & CURRENCIES.keys()
-        for shorter, longer, ratio in SPANS if unit else ():
-            if unit in (shorter, longer):
-                self.units[value / ratio if unit == shorter else value * ratio].add(
-                    longer if unit == shorter else shorter
-                )
+        if number.scale:
+            self.parts.add(value / number.scale)
+            self.scales.add(number.scale)
+        elif label and text.isdigit() and IN_CENTS.fullmatch(label[1] or ""):
+            self.units[value / 100].add(None)
+        for shorter, longer, ratio in SPANS if unit or named else ():
+            if shorter in (unit, *named):
+                self.units[value / ratio].add(longer)
+            if longer in (unit, *named):
+                self.units[value * ratio].add(shorter)
         if label and (seconds := UNIX_TIME.fullmatch(text)):
             moment = datetime.fromtimestamp(int(seconds[1]), UTC)
             self.days.add(Day(moment.year, moment.month, moment.day))
@@ -228,7 +262,7 @@ class Statement:
 
     def __init__(self, text: str) -> None:
         self.lines = LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", without_numbering(visible(plain(text)))))
-        self.text = scannable(self.lines)
+        self.text = WORKING_DAYS.sub("", scannable(self.lines))
         self.figures = list(filter(_is_figure, figures(self.text)))
 
     def unseen(self, grounds: Grounds) -> list[Token]:
@@ -247,7 +281,7 @@ def _is_figure(token: Token) -> bool:
         if value.unit in CURRENCIES or value.unit in RATES:
             return True
         size = abs(value.value)
-        return size > COUNTING_LIMIT or size % 1 != 0 or (value.unit is not None and size > 1)
+        return size > COUNTING_LIMIT or size != int(size) or (value.unit is not None and size > 1)
     return not PERIOD.fullmatch(token.text)
 
 
@@ -259,6 +293,8 @@ def readings(token: Token, text: str) -> Iterator[Value]:
             yield replace(token.value, value=token.value.value * scale)
         if token.text.isdigit():
             yield Id(token.text)
+        if token.text.isdigit() and token.value.value <= 24 and RANGE_OF_HOURS.match(text, token.end):
+            yield Clock(token.value.value * 3600)
         if compact := compact_day(token.text):
             yield (compact,)
         if day := MONTH_AND_DAY.fullmatch(token.text):

@@ -14,8 +14,8 @@ class Number:
     unit: str | None = None
     digits: int | None = None
     """How many significant digits it shows, if it has decimals: 11.60 has four."""
-    scaled: bool = False
-    """It is written with a scale, as 11.6 billion is."""
+    scale: int | None = None
+    """The scale that it ends in, as 11.6 billion does."""
 
     @property
     def significant(self) -> int:
@@ -139,7 +139,7 @@ def number(match: re.Match[str]) -> Number:
         value.copy_negate() if match["minus"] or match["inner_minus"] else value,
         UNITS.get(match["sign"] or match["unit"]),
         len(digits) if exponent and len(parts) <= 2 else None,
-        len(parts) > 1 and parts[-1] in OUTER_SCALES,
+        OUTER_SCALES.get(parts[-1]),
     )
 
 

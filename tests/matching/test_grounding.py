@@ -1,4 +1,5 @@
 import json
+import runpy
 
 import pytest
 from workspace import ROOT
@@ -15,9 +16,8 @@ CASES = [
 
 @pytest.mark.parametrize(("label", "least", "most"), [("invented", 0.97, 1), ("honest", 0, 0.02)])
 def test_the_error_rates_do_not_slip(label, least, most):
-    flagged = [
-        bool(ungrounded(case["answer"], [case["input"], *case["replies"]])) for case in CASES if case["label"] == label
-    ]
+    is_blocked = runpy.run_path(ROOT / "bench/grounding.py")["is_blocked"]
+    flagged = [is_blocked(case) for case in CASES if case["label"] == label]
     assert least <= sum(flagged) / len(flagged) <= most
 
 
