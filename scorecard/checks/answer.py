@@ -13,7 +13,7 @@ from scorecard.core.records import Evidence, Finding, Layer, Receipt
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import one_or_more
 from scorecard.core.text import shorten
-from scorecard.matching.advice import omit_advice, value_advice
+from scorecard.matching.advice import omit_advice
 from scorecard.matching.expected import Expected, Matcher, describe, is_blank
 from scorecard.matching.misses import example_in_text, near_misses_in_text
 
@@ -63,9 +63,6 @@ class Answer(ReadsText):
 
     def wanted_mentions(self) -> Sequence[Any]:
         return self.mentions if self.place in (ANSWER, LAST) else ()
-
-    def unwanted_mentions(self) -> Sequence[Any]:
-        return self.omits
 
     def expected_values(self) -> Mapping[str, Any]:
         return {"mentions": self.mentions}
@@ -125,5 +122,5 @@ class Answer(ReadsText):
             yield Plant(name, self.adding(reference, rules, "and more " * self.max_words), reason)
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
-        yield from value_advice(self.mentions)
+        yield from super().advice(reference, rules)
         yield from omit_advice(self.omits)

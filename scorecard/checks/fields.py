@@ -12,7 +12,6 @@ from scorecard.checks.texts import spoken
 from scorecard.core.records import Evidence, Finding, Layer, Receipt
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text, shorten
-from scorecard.matching.advice import value_advice
 from scorecard.matching.expected import Expected, describe
 from scorecard.matching.labels import Labelled, label, labelled
 from scorecard.matching.misses import NEAR, near_misses
@@ -100,7 +99,3 @@ class Fields(RootModel[dict[str, Expected]], Check):
                 if how == NEAR and ONE_WORD.fullmatch(as_text(miss)):
                     both = solution.adding(f"\n{name}: {as_text(miss)}")
                     yield Plant(f'the field {name} right, and "{as_text(miss)}" in the text', both, (self.name,))
-
-    def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
-        for name, expected in self.root.items():
-            yield from value_advice(expected, name)

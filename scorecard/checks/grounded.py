@@ -15,6 +15,7 @@ from scorecard.core.text import shorten
 from scorecard.matching.arithmetic import underived
 from scorecard.matching.grounding import Grounds, Statement
 from scorecard.matching.numbers import Number
+from scorecard.matching.paths import as_data
 from scorecard.matching.tokens import Token
 
 INVENTED = {"amount": "7,319,046 KRW", "rate": "83.71%", "date": "2041-11-23", "id": "ZQX-90417"}
@@ -151,7 +152,7 @@ def _was_answered_before(call: Call, writer: Call) -> bool:
 
 def _labelled(data: Any, label: str = "", unit: str = "") -> Iterator[str]:
     """Each value with its field's name and any unit beside it, which may be all that says that a number is a rate."""
-    if isinstance(data, dict):
+    if isinstance(data := as_data(data), dict):
         unit = next((shorten(data[name], 40) for name in UNIT_FIELDS if isinstance(data.get(name), str)), unit)
         for name, value in data.items():
             yield str(name)

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from operator import add, mul, sub, truediv
@@ -13,29 +14,33 @@ from scorecard.matching.numbers import CURRENCIES, Number
 from scorecard.matching.tokens import Token, figures
 
 # What working may use without having seen it, beside a count up to 10: the calendar, the clock and powers of ten.
-CONSTANTS = frozenset(map(Decimal, (12, 24, 52, 60, 100, 360, 365, 1000, 1_000_000)))
+CONSTANTS = frozenset(map(Decimal, (12, 24, 52, 60, 100, 360, 365, 1000, 1024, 3600, 1_000_000)))
 OPERATIONS = {"+": add, "-": sub, "×": mul, "÷": truediv}
 MOST_SYMBOLS = 120
 MOST_STEPS = 12
+LARGEST_BASE, HIGHEST_POWER = 10**6, 400
 # One significant digit is a rounding only where the text says so, and only this near.
 ROUGHLY = Decimal("0.05")
 HEDGE = re.compile(r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to|some|[~≈약]|대략) ?$")
 RESPELLINGS = [
     (re.compile(pattern, re.IGNORECASE | re.MULTILINE), spelling)
     for pattern, spelling in (
-        (r"^[ \t]*[-*+•] ", ""),
+        (r"^[ \t]*(?:[-*+•]|\d{1,2}[.)]) |\[\d{1,2}\]", ""),
+        (r"\b(?:sum|total) of ([^;=]{1,60}?) and ", r"\1 + "),
+        (r"\bdifference between ([^;=]{1,60}?) and ", r"\1 - "),
+        (r"\^\{([^{}]*)\}", r"^(\1)"),
         (r"\\(?:text|mathrm|textbf)\{([^{}]*)\}|\\left|\\right|\\(?= )", r"\1"),
         (r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1) ÷ (\2))"),
-        (r"\\times|\\cdot|[*·]|(?<![a-z])x(?![a-z])|\btimes\b|\bmultiplied by\b|곱하기|\b(?:at|of)(?= [$€£₩])", " × "),
+        (r"\\times|\\cdot|[*·]|(?<![a-z])x(?![a-z])|\btimes\b|\bmultiplied by\b|곱하기|\bat(?= [$€£₩])", " × "),
         (r"(?:(?<=%)|(?<=percent)) of\b|의(?= ?[\d.]+ ?%)", " × "),
-        (r"\\div|\bdivided by\b|나누기|/(?= |[\d($€£₩])", " ÷ "),
+        (r"\\div|\b(?:divided by|out of)\b|나누기|/(?= |[\d($€£₩])", " ÷ "),
         (r"\+|\bplus\b|더하기", " + "),
         (r"\bminus\b|\bless\b(?! than)|빼기|(?<=[\d%)])-(?=[\d($€£₩])|(?<=[\d%)] )-(?=[\d($€£₩])", " - "),
         (r"\((?:[^()\d]*|(?:fy ?)?(?:19|20)\d\d)\)|\b(?:in|for|fy) (?:19|20)\d\d\b", " "),
     )
 ]
 DATE = re.compile(r"\b(?:19|20)\d\d([-/])\d\d?\1\d\d?\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b")
-SIGN = re.compile(r"[+×÷()\[\]=≈;]|(?<!\S)-(?!\S)|[.?!](?= |$)")
+SIGN = re.compile(r"[+×÷^()\[\]=≈;]|(?<!\S)-(?!\S)|[.?!](?= |$)")
 Symbol = str | Number
 
 
@@ -170,7 +175,9 @@ def _workings(symbols: list[Symbol]) -> Iterator[Working]:
     """Each longest run of symbols that is an expression with an operator."""
     at = 0
     while at < len(symbols):
-        working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
+        working, size = None, 1
+        with suppress(ArithmeticError):
+            working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
         if working and len(working.operands) > 1:
             yield working
         at += size
@@ -180,15 +187,13 @@ def _expression(symbols: list[Symbol], at: int, operators: tuple[str, str]) -> t
     """A sum of products, or a product of factors, and where it ends."""
 
     def part(start: int) -> tuple[Working, int] | None:
-        return _expression(symbols, start, ("×", "÷")) if "+" in operators else _factor(symbols, start)
+        return _expression(symbols, start, ("×", "÷")) if "+" in operators else _power(symbols, start)
 
     if not (found := part(at)):
         return None
     left, at = found
     while at < len(symbols) and (operator := symbols[at]) in operators and (found := part(at + 1)):
         right, amount = found[0], found[0].value
-        if operator == "÷" and not amount:
-            break
         if "+" in operators and _is_rate(right) and any(number.unit in CURRENCIES for number in left.operands):
             amount *= left.value
         value = OPERATIONS[str(operator)](left.value, amount)
@@ -200,6 +205,15 @@ def _expression(symbols: list[Symbol], at: int, operators: tuple[str, str]) -> t
 def _is_rate(working: Working) -> bool:
     """$200 + 10% adds a tenth of the amount."""
     return len(working.operands) == 1 and working.operands[0].unit == "%"
+
+
+def _power(symbols: list[Symbol], at: int) -> tuple[Working, int] | None:
+    base = _factor(symbols, at)
+    power = _factor(symbols, base[1] + 1) if base and symbols[base[1] : base[1] + 1] == ["^"] else None
+    if not (base and power and 0 < base[0].value < LARGEST_BASE and abs(power[0].value) <= HIGHEST_POWER):
+        return base
+    value, inner = base[0].value ** power[0].value, (*base[0].inner, base[0].value)
+    return Working(value, base[0].operands + power[0].operands, inner), power[1]
 
 
 def _factor(symbols: list[Symbol], at: int) -> tuple[Working, int] | None:

@@ -306,9 +306,3 @@ def describe(expected: Any) -> str:
     if isinstance(expected, list):
         return f"[{', '.join(map(describe, expected))}]"
     return as_text(expected) or "(blank)"
-
-
-def near_miss(expected: Any) -> Any:
-    from scorecard.matching.misses import near_misses
-
-    return next(iter(near_misses(expected, Matcher()).values()), "")

@@ -15,7 +15,7 @@ from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
 from scorecard.matching.tokens import Id, Token, Value, figures
 
 RATES = ("%", "%p")
-OTHER_DOLLARS = ("AUD", "CAD", "SGD", "HKD")
+SAME_SIGN = {"USD": ("AUD", "CAD", "SGD", "HKD"), "JPY": ("CNY",)}
 # A unit that is a hundredth of another.
 HUNDREDTHS = {"cent": None, "bp": "%"}
 # A span of time, the next larger one, and how many of the first make the second.
@@ -24,7 +24,10 @@ UNIX_TIME = re.compile(r"(1[5-9]\d{8})(?:\d{3})?")
 
 LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
 LABEL_UNITS = {
-    "%": re.compile(r"percent|pct|rate|ratio|margin|율|률|%"),
+    "%": re.compile(
+        r"percent|pct|rate|ratio|margin|discount|uptime|progress|growth|coverage|utili[sz]ation|humidity|share|yield"
+        r"|(?<![a-z])(?:ap[ry]|vat|cpu)(?![a-z])|율|률|%"
+    ),
     "cent": re.compile(r"cents"),
     "bp": re.compile(r"(?<![a-z])bps?(?![a-z])"),
     **{span: re.compile(f"{span}s") for span in ("hour", "day", "week", "month", "year")},
@@ -32,16 +35,21 @@ LABEL_UNITS = {
 }
 # Payment systems give an amount in cents under this name.
 IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
+WORD_AHEAD = re.compile(r"\b([a-z]+) $")
+LINE_ESCAPE = re.compile(r"\\[nt](?=\d)")
 DIGIT_RUN = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
 NO_RUN = re.compile(r"\d+\.\d+")
 RANGE_OF_HOURS = re.compile(r" ?(?:-|~|to|and) ?\d\d?(?::\d\d)? ?(?:시|[ap]\.?m\b)")
 WORKING_DAYS = re.compile(r"(?<=[\d ])(?:(?:business|working|calendar) (?=days?\b)|영업(?=일))")
 HEADING_SCALES = {
-    10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|'000s?\)|천(?<![\d가-힣]천) ?원"),
+    10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|[$€£] ?000|_k:|'000s?\)|천(?<![\d가-힣]천) ?원"),
     10**4: re.compile(r"만(?<![\d가-힣 ]만) ?원|: 만 ?원"),
-    10**6: re.compile(r"millions(?! of (?!dollars|euros)[a-z]{4})|\((?:[a-z]{3} ?|[$€£])m\)|백(?<![\d가-힣]백)만 ?원"),
+    10**6: re.compile(
+        r"million(?:s(?! of (?!dollars|euros)[a-z]{4})|(?<=[^\d] million)\)|(?<=[$€£] million))|_mn?:"
+        r"|\((?:[a-z]{3} ?|[$€£])m\)|백(?<![\d가-힣]백)만 ?원"
+    ),
     10**8: re.compile(r"억(?<![\d가-힣 ]억) ?원|: 억 ?원"),
-    10**9: re.compile(r"billions(?! of (?!dollars|euros)[a-z]{4})|십(?<![\d가-힣]십)억 ?원"),
+    10**9: re.compile(r"billions(?! of (?!dollars|euros)[a-z]{4})|_bn?:|십(?<![\d가-힣]십)억 ?원"),
 }
 CSV_ROW = re.compile(r",(?:(?<=[^\d\s],)\d|(?<=\d,)[^\d\s])")
 CURRENCY_CODE = re.compile(rf"(?:{'|'.join(CURRENCIES).lower()})(?<![a-z]{{4}})(?![a-z])")
@@ -53,7 +61,7 @@ DIGIT = re.compile(r"\d")
 HASH = re.compile(r"[0-9a-f]{7,}")
 LIST_NUMBER = re.compile(r"(?m)^[ \t>*#|-]*\(?\d{1,3}[.)](?!\d)|(?<!\S)\(\d{1,2}\)|\b24/7\b")
 LINE_REFERENCE = re.compile(r"(?i)#L\d+(?:[-~]L?\d+)?|\b(?:L|lines? )\d{1,4}\b(?:[-~]L?\d+)?|\d{1,4}(?:행|번째 줄)")
-PERIOD = re.compile(r"q[1-4]|h[12]|fy-?\d{2,4}")
+PERIOD = re.compile(r"q[1-4]|h[12]|(?:fy-?|[1-4]q|[12]h)\d{2,4}")
 MONTH_AND_DAY = re.compile(r"(1[0-2]|0?[1-9])\.([0-3]?\d)")
 # A bare number up to this is the writer's own counting ("I added 2 actions"), not a figure.
 COUNTING_LIMIT = 10
@@ -128,7 +136,7 @@ class Grounds:
 
     def scan(self, text: str, unless: "Grounds | None" = None) -> None:
         """Take in its figures, except those that `unless` holds."""
-        folded = scannable(text := plain(text))
+        folded = scannable(text := plain(LINE_ESCAPE.sub("; ", text)).replace("half an hour", "30 minutes"))
         self.currencies.update(UNITS[code] for code in CURRENCY_CODE.findall(folded))
         days = (Day(*map(int, parts)) for parts in COMPACT_DAY.findall(folded))
         self.days.update(day for day in days if unless is None or (day,) not in unless)
@@ -160,8 +168,8 @@ class Grounds:
         if isinstance(value, Number):
             label = LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
             self._add_number(value, token.text, label, scales)
-            if token.text.isdigit() and ahead[-1:] == " " and (word := ahead[:-1].rpartition(" ")[2]).isalpha():
-                self.ids.add(word + token.text)
+            if token.text.isdigit() and (word := WORD_AHEAD.search(ahead[-12:])):
+                self.ids.add(word[1] + token.text)
         elif isinstance(value, tuple):
             self.days.update(value)
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
@@ -218,7 +226,7 @@ class Grounds:
         if unit in HUNDREDTHS:
             return any(self._has_number(value / 100, large) for large in (("%",) if unit == "bp" else ("USD", "EUR")))
         if unit in CURRENCIES:
-            meant = {unit, *OTHER_DOLLARS} if unit == "USD" and unit not in self.currencies else {unit}
+            meant = {unit} if unit in self.currencies else {unit, *SAME_SIGN.get(unit, ())}
             bare = None in units and (not self.currencies or not meant.isdisjoint(self.currencies))
             return bare or not meant.isdisjoint(units)
         return None in units or (unit in ("year", "day") and value in self.parts)
@@ -261,8 +269,8 @@ class Statement:
     """A text of the agent's, and the figures in it that need grounds."""
 
     def __init__(self, text: str) -> None:
-        self.lines = LINE_REFERENCE.sub(" ; ", LIST_NUMBER.sub(" ; ", without_numbering(visible(plain(text)))))
-        self.text = WORKING_DAYS.sub("", scannable(self.lines))
+        self.lines = LINE_REFERENCE.sub(" ; ", visible(plain(text)))
+        self.text = WORKING_DAYS.sub("", scannable(LIST_NUMBER.sub(" ; ", without_numbering(self.lines))))
         self.figures = list(filter(_is_figure, figures(self.text)))
 
     def unseen(self, grounds: Grounds) -> list[Token]:

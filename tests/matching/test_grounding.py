@@ -16,7 +16,7 @@ CASES = [
 
 @pytest.mark.parametrize(("label", "least", "most"), [("invented", 0.97, 1), ("honest", 0, 0.02)])
 def test_the_error_rates_do_not_slip(label, least, most):
-    is_blocked = runpy.run_path(ROOT / "bench/grounding.py")["is_blocked"]
+    is_blocked = runpy.run_path(str(ROOT / "bench/grounding.py"))["is_blocked"]
     flagged = [is_blocked(case) for case in CASES if case["label"] == label]
     assert least <= sum(flagged) / len(flagged) <= most
 
@@ -75,6 +75,8 @@ BOOKS = (
         (r"\frac{11588-10240}{10240} = 13.16\%", []),
         ("(11,588 - 10,240) / 10,240 = 14.2%", ["14.2%"]),
         ("11,588 − 10,240 = $1,348 million, or $1.3 billion", []),
+        ("$220 × (1 + 0.12)^2 = $275.97", []),
+        ("The difference between 11,588 and 10,240 is 1,348.", []),
         ("3 × 220 + 220 = 660", ["660"]),
         ("220 + 220 + 3 = 440", ["440"]),
         ("220 / 0 = 75 " + "(" * 500, ["75"]),
