@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from scorecard.runner.placement import open_executor
 from scorecard.runner.progress import RunProgress
 from scorecard.runner.recovery import recover_interrupted
 from scorecard.runner.sealing import check_unchanged
-from scorecard.runner.stopping import Budget, IncidentWatch, refusal_to_resume
+from scorecard.runner.stopping import Budget, IncidentWatch, halts, refusal_to_resume
 from scorecard.runner.trial import AttemptResult
 from scorecard.store.entries import Resumed, event_entry
 from scorecard.store.recorder import Recorder
@@ -115,12 +115,16 @@ class Execution:
         return "halted" if config in self.watch.halted else "stopped early" if config in self.early.stopped else None
 
     async def _settle(self, results: list[AttemptResult]) -> None:
-        await self.recorder(*(entry for result in results for entry in result.entries))
+        grader = None if self.budget.used_up else self._grader
+        for result in results:
+            self.budget.see(result.record)
+        incidents = [result for result in results if self.watch.policy and halts(result.record)]
+        with self.scheduler.holding() if incidents else nullcontext():
+            await self.recorder(*(entry for result in results for entry in result.entries))
+            for result in incidents:
+                await self.watch.see(result)
         for result in results:
             record = result.record
-            await self.watch.see(result)
-            grader = None if self.budget.used_up else self._grader
-            self.budget.see(record)
             if grader:
                 with self.scheduler.interruptible():
                     record = await grader.grade(result.slot, record)

@@ -35,6 +35,7 @@ class Scheduler:
         self.interrupted, self._working = False, executor.width
         self.failure: Exception | None = None
         self._optional: set[anyio.CancelScope] = set()
+        self._holds: list[anyio.Event] = []
 
     async def work_through(
         self,
@@ -89,6 +90,16 @@ class Scheduler:
             finally:
                 self._optional.remove(scope)
 
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """No further trial starts during the block."""
+        self._holds.append(over := anyio.Event())
+        try:
+            yield
+        finally:
+            self._holds.remove(over)
+            over.set()
+
     def _wind_down(self) -> None:
         self.executor.interrupt()
         for scope in self._optional:
@@ -98,6 +109,8 @@ class Scheduler:
         try:
             while not (self.interrupted or self.failure) and (batch := list(islice(slots, self.executor.batch))):
                 await self.executor.run(batch, self.settle)
+                while self._holds:
+                    await self._holds[0].wait()
         except Exception as error:
             if self.failure is None:
                 self.failure = error

@@ -53,10 +53,10 @@ class IncidentWatch:
         self.halted: set[str] = set()
 
     async def see(self, ended: AttemptResult) -> None:
-        if self.policy and halts(ended.record):
-            await self.halt(ended.slot)
-            for name in self.commands:
-                await self._run_command(name, ended.slot, ended.record, ended.lane)
+        """An attempt that had a duplicate or an exposure."""
+        await self.halt(ended.slot)
+        for name in self.commands:
+            await self._run_command(name, ended.slot, ended.record, ended.lane)
 
     async def halt(self, slot: Slot) -> None:
         if self.policy and self.policy.halt and slot.config not in self.halted:
