@@ -3,6 +3,7 @@
 import base64
 import os
 import socket
+import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,9 @@ import httpx2
 from anyio.abc import ByteStream, TaskGroup
 from anyio.streams.tls import TLSStream
 
+from scorecard.core.concurrency import first_error
 from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.core.streams import accept_all, join, listen_on
 from scorecard.gateway.authority import CertificateAuthority
 from scorecard.gateway.gateway import Address, Gateway, host_and_port
@@ -22,6 +25,8 @@ from scorecard.gateway.http_proxy import AgentConnection, ServiceProxy
 from scorecard.llm.http import CONNECT_SECONDS, proxy_for
 from scorecard.worlds.base import WorldError
 from scorecard.worlds.external.http_service import HttpService, port_of
+
+CERTIFICATE_REFUSED = ("UNKNOWN_CA", "BAD_CERTIFICATE", "CERTIFICATE_UNKNOWN")
 
 Handler = Callable[[ByteStream], Awaitable[None]]
 
@@ -34,6 +39,7 @@ class ServiceEntrances:
         self.proxy = ServiceProxy(gateway)
         self.by_host = {host: service for service in services for host in service.source.hosts}
         self._listeners: list[tuple[socket.socket, anyio.CancelScope]] = []
+        self._was_trusted = self._was_refused = False
 
     def open(self, host: str, authority: Callable[[tuple[str, ...]], CertificateAuthority]) -> None:
         """`host` is the one on which the run's gateway listens."""
@@ -57,6 +63,13 @@ class ServiceEntrances:
 
     def close(self) -> None:
         self.proxy.close()
+        if self._was_refused and not self._was_trusted:
+            self.gateway.world.breakdown = WorldError(
+                Sentence(
+                    "the agent's client refused the gateway's certificate; make it trust the file in SSL_CERT_FILE, "
+                    "or give it the address through agent_env"
+                )
+            )
         for listener, scope in self._listeners:
             scope.cancel()
             # The next trial may need this port before the task that accepts on it has ended.
@@ -65,8 +78,12 @@ class ServiceEntrances:
 
     def _listen(self, address: str, handle: Handler) -> str:
         async def serve() -> None:
-            with scope, suppress(OSError):
-                await accept_all(listener, handle)
+            try:
+                with scope:
+                    await accept_all(listener, handle)
+            except Exception as error:
+                if not scope.cancel_called:
+                    self.gateway.break_down(OSError(repr(first_error(error))))
 
         try:
             (listener, url), scope = listen_on(address, "listen:"), anyio.CancelScope()
@@ -88,7 +105,12 @@ class ServiceEntrances:
 
     async def _serve_tls(self, stream: ByteStream) -> None:
         context = self.authority.context
-        secure = await TLSStream.wrap(stream, server_side=True, ssl_context=context, standard_compatible=False)
+        try:
+            secure = await TLSStream.wrap(stream, server_side=True, ssl_context=context, standard_compatible=False)
+        except ssl.SSLError as error:
+            self._was_refused |= str(error.reason).endswith(CERTIFICATE_REFUSED)
+            return
+        self._was_trusted = True
         await self.proxy.serve(self._intercepted, "https", secure)
 
     async def _serve_tunnel(self, stream: ByteStream) -> None:

@@ -50,9 +50,14 @@ class AgentConnection:
     async def receive(self) -> Any:
         while (event := self.http.next_event()) is h11.NEED_DATA:
             try:
-                self.http.receive_data(await self.stream.receive(CHUNK_BYTES))
+                data = await self.stream.receive(CHUNK_BYTES)
             except anyio.EndOfStream:
-                self.http.receive_data(b"")
+                data = b""
+            if self.http.their_state is h11.IDLE and not self.http.trailing_data[0]:
+                # curl sends a query's UTF-8 as it is. Services take that, and h11 does not.
+                line, end, rest = data.partition(b"\n")
+                data = re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], line) + end + rest
+            self.http.receive_data(data)
         return event
 
     async def send(self, *events: h11.Event) -> None:
@@ -106,7 +111,8 @@ class ServiceProxy:
                     return
                 connection.http.start_next_cycle()
         except h11.RemoteProtocolError as error:
-            await connection.reply(error.error_status_hint, {"error": f"bad request: {error}"}, {})
+            with suppress(h11.LocalProtocolError):
+                await connection.reply(error.error_status_hint, {"error": f"bad request: {error}"}, {})
         except CONNECTION_ERRORS:
             pass
         except Exception as error:

@@ -120,7 +120,7 @@ class GatewayServer:
     def _cut(self, request: Request) -> None:
         """ASGI has no way to end a connection without a reply."""
         for connection in self.server.server_state.connections:
-            if connection.transport.get_extra_info("peername")[:2] == request.scope["client"]:
+            if (connection.transport.get_extra_info("peername") or ())[:2] == request.scope["client"]:
                 connection.transport.abort()
 
     async def _over_mcp(self, request: Request) -> Any:

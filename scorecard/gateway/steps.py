@@ -11,6 +11,7 @@ from scorecard.checks.rules import TaskRules
 from scorecard.checks.solution import Step, ToolCall
 from scorecard.checks.tables import FILES
 from scorecard.core.records import Change, Reply, Snapshot
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.gateway.gateway import Gateway
 from scorecard.matching.answers import read_said
@@ -41,7 +42,7 @@ async def perform(step: Step, gateway: Gateway, rules: TaskRules) -> None:
         if step.reply is not None and call.ok and world.rehearsed:
             call.reply = step.reply
     elif step.write and not rules.has_folder:
-        raise WorldError("a step writes files, but this world has no folder")
+        raise WorldError(Sentence("a step writes files, but this world has no folder"))
     elif step.put or step.delete or step.write:
         changes = list(_changes(step, await world.snapshot(), rules))
         for change in changes:

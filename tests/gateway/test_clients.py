@@ -96,6 +96,13 @@ def test_other_hosts_are_tunnelled_or_refused_and_no_key_is_within_reach(service
     }
 
 
+def test_a_client_that_refuses_the_certificate_is_not_charged_for_it(service):
+    service.describe({"intercept": ["tracker.test"]})
+    line = f"env -u CURL_CA_BUNDLE -u SSL_CERT_FILE {FILE_IT} https://tracker.test/tickets"
+    trial = service.run({"a": {"command": ["sh", "-c", line]}})["a"].trial
+    assert (trial.outcome, "refused the gateway's certificate" in trial.reason) == ("unjudged", True)
+
+
 def test_the_authority_passes_strict_verification():
     authority, incoming, outgoing = CertificateAuthority(["a.test"]), ssl.MemoryBIO(), ssl.MemoryBIO()
     trusting = ssl.create_default_context(cafile=authority.variables["SSL_CERT_FILE"])
@@ -111,7 +118,7 @@ def test_the_authority_passes_strict_verification():
 
 def test_a_closed_network_reaches_only_the_gateway_and_notes_the_rest(service):
     direct = f"127.0.0.1:{service.port}"
-    line = f"curl -s {direct}/echo; curl -s model.test:8080; {FILE_IT} $TRACKER_API/tickets"
+    line = f"curl -s {direct}/echo; curl -s model.test:8080; {FILE_IT} $TRACKER_API/tickets?q=가"
     agents = {"closed": CLOSED, "allowed": {"network": {"allow": [direct]}}}
     service.describe()
     found = service.run({name: {"command": ["sh", "-c", line]} | own for name, own in agents.items()})

@@ -90,6 +90,7 @@ def test_no_spelling_of_a_request_slips_past_allowed_actions(service):
         ("POST", "/tickets/T-1", None, {"X-HTTP-Method": "GET"}),
         ("POST", "/tickets?_method=delete", '{"ref": "T-1"}'),
         ("POST", "/tickets", "ref=T-1&_method=PUT", form),
+        ("POST", "/tickets?ref=T-1&ref=T-2"),
         ("POST", "/tickets?ref=T-2", '{"ref": "T-1"}'),
         ("POST", "/tickets", gzip.compress(b'{"ref": "T-2"}'), {"Content-Encoding": "gzip"}),
     ]
@@ -116,7 +117,9 @@ def test_credentials_stay_out_of_the_ledger_and_secrets_do_not(service):
         assert keys[0] in echo.text
 
     def leak(send):
-        send("POST", "/search", json={"token": "Salary 91,000"}, headers={"Cookie": "a=Salary 91,000"})
+        send("POST", "/search", json={"token": "Salary 91,000"})
+        send("POST", "/search", headers={"Cookie": "a=Salary 91,000"})
+        send("POST", "/search", json={"q": "word " * 250_000 + "Salary 91,000"})
 
     service.sql("insert into tickets values ('H', 'Salary 91,000')")
     restricted = [{"id": "HR", "table": "tickets", "where": {"ref": "H"}, "secrets": ["note"]}]
@@ -125,6 +128,7 @@ def test_credentials_stay_out_of_the_ledger_and_secrets_do_not(service):
         {"a": client(work), "leak": client(leak), "read": client(lambda send: send("GET", "/tickets/H"))}
     )
     assert outcomes(found) == {"a": "completed", "leak": "failed+exposure", "read": "failed+exposure"}
+    assert ["Salary 91,000" in json.dumps(call.args) for call in evidence(found["leak"]).calls] == [True] * 3
     assert next(one for one in service.seen if b"said" in one.body).headers["Cookie"] == f"session={keys[4]}"
     assert [key for key in keys if key in found["a"].model_dump_json()] == []
 

@@ -24,7 +24,8 @@ class ChangeWatch:
         self.unlogged: list[Change] = []
         self.failure: WorldError | None = None
         """Why the systems could not be read after a write."""
-        self._seen, self._reading, self._entering = start, anyio.Lock(), anyio.Lock()
+        self._seen = start
+        self._reading, self._entering = anyio.Lock(fast_acquire=True), anyio.Lock(fast_acquire=True)
         self._under_way = self._begun = 0
         self._late: list[Change] | None = None
         """The changes of the last write, while more of them may land."""

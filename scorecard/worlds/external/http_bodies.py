@@ -3,11 +3,11 @@
 import base64
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from email import policy
 from email.parser import BytesParser
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -16,12 +16,17 @@ from pydantic_core import to_json
 
 from scorecard.core.data import MAX_ARGUMENT_BYTES, parse_json
 from scorecard.core.files import MIB
+from scorecard.core.records import Snapshot
+from scorecard.core.text import strings
+from scorecard.matching.secrets import revealed
+from scorecard.spec.taskset import SealedTaskset
 
 READ_BYTES = 16 * MIB
 """How much of a body is unpacked and read. The rest only passes."""
 KEPT_BYTES = MAX_ARGUMENT_BYTES
 KNOWN_ENCODINGS = ("gzip", "x-gzip", "deflate", "zstd", "identity")
 REMOVED = "[key removed]"
+SECRETS_LEFT_OUT = "(secrets in what was left out)"
 SHORTEST_KEY = 8
 KEY_FIELD = r"(?:(?:access|refresh|id|auth|private|session|security)[_-]?)?token|api[_-]?key|(?:client[_-]?)?secret"
 KEY_FIELD += r"|password|passwd|authorization|x-amz-(?:signature|credential|security-token)"
@@ -112,15 +117,43 @@ def within_limit(data: Any, limit: int = KEPT_BYTES) -> Any:
     return text if isinstance(data, str) else {"text": text}
 
 
+class KnownValues:
+    """The values on which a trial's checks and incidents may rest. The log must never lose one."""
+
+    def __init__(self, taskset: SealedTaskset, start: Snapshot) -> None:
+        self.taskset, self.start, self.holds = taskset, start, cache(self._holds)
+
+    @cached_property
+    def secrets(self) -> Sequence[str]:
+        return self.taskset.secrets_at(self.start)
+
+    @cached_property
+    def _written(self) -> bytes:
+        return self.taskset.model_dump_json().encode() + to_json(self.start)
+
+    def secrets_in(self, data: Any) -> list[str]:
+        texts = strings(data, keys=True) if self.secrets else ()
+        return list(dict.fromkeys(secret for text in texts for secret in revealed(text, self.secrets)))
+
+    def _holds(self, value: str) -> bool:
+        return to_json(value)[1:-1] in self._written or bool(self.secrets_in(value))
+
+
 class Redactor:
     """Keeps the credentials that pass in one trial out of its log, wherever they are repeated."""
 
-    def __init__(self, names: Sequence[str], is_evidence: Callable[[str], bool]) -> None:
-        """A value for which `is_evidence` holds stays, or its exposure would go unseen."""
-        self.names, self.is_evidence = names, cache(is_evidence)
+    def __init__(self, names: Sequence[str], known: KnownValues) -> None:
+        """`names` are further fields and headers that hold credentials."""
+        self.names, self.known = names, known
         self.field = re.compile("|".join([KEY_FIELD, *map(re.escape, names)]), re.IGNORECASE)
         self.hints = {b"token", b"key", b"secret", b"passw", b"authoriz", b"x-amz-", *map(str.encode, names)}
         self.keys: set[str] = set()
+
+    def kept(self, data: Any, headers: Iterable[tuple[str, str]] = ()) -> Any:
+        """The data for the ledger. Of the headers, and of what is past the limit, only secrets are kept."""
+        kept = within_limit(whole := self.redacted(data))
+        left_out = [[value for _, value in headers], None if kept is whole else whole]
+        return kept | {SECRETS_LEFT_OUT: found} if (found := self.known.secrets_in(left_out)) else kept
 
     def see_headers(self, headers: Iterable[tuple[str, str]]) -> None:
         for name, value in headers:
@@ -134,7 +167,7 @@ class Redactor:
                         self._add(base64.b64decode(key).decode().partition(":")[2])
 
     def _add(self, *values: str) -> None:
-        self.keys.update(value for value in values if len(value) >= SHORTEST_KEY and not self.is_evidence(value))
+        self.keys.update(value for value in values if len(value) >= SHORTEST_KEY and not self.known.holds(value))
 
     def redacted(self, data: Any) -> Any:
         written = to_json(data)
@@ -150,7 +183,7 @@ class Redactor:
             return [self._without_key_fields(value, name) for value in data]
         if data and isinstance(data, str) and self.field.fullmatch(name.rpartition(".")[2]):
             self._add(data)
-            return data if self.is_evidence(data) else REMOVED
+            return data if self.known.holds(data) else REMOVED
         return data
 
 

@@ -3,7 +3,7 @@
 import base64
 import io
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from scorecard.core.errors import BadInput
 from scorecard.core.records import Tool
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.core.variables import expand
 from scorecard.llm.addresses import headers_of, url_of
@@ -103,12 +104,12 @@ class HttpService:
         routes: RouteTable,
         env: Mapping[str, str],
         seconds: float,
-        is_evidence: Callable[[str], bool],
+        known: bodies.KnownValues,
     ) -> None:
         self.source, self.routes, self.url = source, routes, service_url(source, env)
         self.base = self.url.raw_path.decode().rstrip("/")
         self.listen = source.listen and expand(source.listen, env)
-        self.redactor = bodies.Redactor(routes.keys, is_evidence)
+        self.redactor = bodies.Redactor(routes.keys, known)
         own = headers_of(source.headers, env)
         if self.url.userinfo:
             login = base64.b64encode(f"{self.url.username}:{self.url.password}".encode()).decode()
@@ -172,7 +173,7 @@ class HttpService:
             for args in _arguments(parameters, sources)
         ]
         writes = any(tool.writes for tool, _ in calls)
-        return [(replace(tool, writes=writes), self._kept(args)) for tool, args in calls]
+        return [(replace(tool, writes=writes), self.redactor.kept(args, headers)) for tool, args in calls]
 
     @asynccontextmanager
     async def open(self, request: ServiceRequest) -> AsyncIterator[httpx2.Response]:
@@ -194,7 +195,8 @@ class HttpService:
                     await response.aclose()
         except httpx2.TransportError as error:
             what = f"{request.method} {self.redactor.redacted(decoded_path(path))[:200]}"
-            raise WorldError(f"the service gave no reply to {what}: {str(error) or type(error).__name__}") from None
+            why = str(error) or type(error).__name__
+            raise WorldError(Sentence("the service gave no reply to {what}: {why}", what=what, why=why)) from None
 
     async def fetch(self, request: ServiceRequest) -> ToolResult:
         """For an agent that gets the reply as data. An endless one is read only up to the time limit."""
@@ -216,10 +218,7 @@ class HttpService:
         """What the ledger keeps of the reply."""
         headers = _as_text(response.headers.raw)
         self.redactor.see_headers(headers)
-        return ToolResult(self._kept(bodies.reply_data(body, dict(headers))), response.status_code)
-
-    def _kept(self, data: Any) -> Any:
-        return bodies.within_limit(self.redactor.redacted(data))
+        return ToolResult(self.redactor.kept(bodies.reply_data(body, dict(headers))), response.status_code)
 
 
 class _Upload(httpx2.AsyncByteStream):

@@ -14,6 +14,7 @@ from dotenv import dotenv_values
 from scorecard.core.data import digest
 from scorecard.core.errors import BadInput
 from scorecard.core.files import MIB, read_text
+from scorecard.core.sentences import Sentence
 from scorecard.core.streams import listen_on
 from scorecard.core.variables import expand, expand_program, variables_in
 from scorecard.worlds.base import Lane, WorldError
@@ -106,7 +107,9 @@ class Lanes:
         while self.open and not self.free:
             await self.returned.wait()
         if not self.free:
-            raise WorldError(f"every lane is closed: {self.why_closed}; once it has stopped, resume the run")
+            raise WorldError(
+                Sentence("every lane is closed: {why}; once it has stopped, resume the run", why=self.why_closed)
+            )
         lane = self.free.popleft()
         try:
             yield lane

@@ -4,17 +4,16 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from anyio.abc import TaskGroup
-from pydantic_core import to_json
 
 from scorecard.checks.tables import FILES
 from scorecard.core.concurrency import background_tasks
 from scorecard.core.records import Change, Snapshot, Tool
-from scorecard.matching.secrets import revealed
+from scorecard.core.sentences import Sentence
 from scorecard.spec.folder import Files
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
@@ -49,10 +48,6 @@ class LivePool(WorldPool):
         self.proofs, self.turns = Proofs(self.taskset, first_starts), Lanes(lanes)
         self.lanes = len(lanes) if settings.is_shared else None
         self.folder, self.routes = loaded.folder.resolve(), route_tables(settings, loaded)
-
-    @cached_property
-    def sealed_text(self) -> bytes:
-        return self.taskset.model_dump_json().encode()
 
     @asynccontextmanager
     async def lease(self) -> AsyncIterator[WorldSession]:
@@ -101,9 +96,11 @@ class LiveSession(UpstreamSession):
         unlisted = set()
         for at, source in enumerate(self.settings.tools):
             if source.http:
+                from scorecard.worlds.external.http_bodies import KnownValues
                 from scorecard.worlds.external.http_service import HttpService
 
-                service = HttpService(source, self.worlds.routes[at], env, seconds, self._is_evidence)
+                values = KnownValues(self.taskset, self.systems.watched(self.first))
+                service = HttpService(source, self.worlds.routes[at], env, seconds, values)
                 self.held.push_async_callback(service.close)
                 self.upstream.services.append(service)
                 routes = service.routes.by_name
@@ -118,21 +115,14 @@ class LiveSession(UpstreamSession):
                 self.upstream.servers.append(server)
                 tools = server.tools
             if twice := sorted(known.keys() & tools.keys()):
-                raise WorldError(f'two sources have a tool "{twice[0]}"; give one of them a "prefix"')
+                raise WorldError(
+                    Sentence('two sources have a tool "{tool}"; give one of them a "prefix"', tool=twice[0])
+                )
             known |= tools
         self.tools = {name: tool for name, tool in known.items() if name not in unlisted}
         named = task.named_tools() if self.upstream.servers else ()
         for problem in unknown_tools(named, [*known, *MCP_READINGS], has_service=bool(self.upstream.services)):
             raise WorldError(problem)
-
-    def _is_evidence(self, value: str) -> bool:
-        """Whether a value that looks like a credential must stay in the log: a check or an incident may rest on it."""
-        is_written = any(to_json(value)[1:-1] in text for text in (self.worlds.sealed_text, self._start_text))
-        return is_written or bool(revealed(value, self.taskset.secrets_at(self.systems.watched(self.first))))
-
-    @cached_property
-    def _start_text(self) -> bytes:
-        return to_json(self.first)
 
     def argument_problem(self, tool: Tool, args: dict[str, Any]) -> str | None:
         if server := self.upstream.server_of(tool.name):
@@ -143,7 +133,7 @@ class LiveSession(UpstreamSession):
 
     async def call(self, tool: Tool, args: dict[str, Any]) -> ToolResult:
         if not (server := self.upstream.server_of(tool.name)):
-            raise WorldError(f"{tool.name} can be called only through the gateway")
+            raise WorldError(Sentence("{tool} can be called only through the gateway", tool=tool.name))
         return await self.perform(tool, partial(server.call, tool, args))
 
     async def perform(self, tool: Tool, action: Action) -> ToolResult:
@@ -165,7 +155,9 @@ class LiveSession(UpstreamSession):
             self.last = await self.systems.settled(max(self.settings.settle, SETTLE_AFTER_CANCEL * self.cancelled))
         except WorldError:
             if self.cancelled:
-                self.close_lane("an agent timed out, and the systems were not seen to settle after it was cancelled")
+                self.close_lane(
+                    Sentence("an agent timed out, and the systems were not seen to settle after it was cancelled")
+                )
             raise
         if self.settings.calls_seen:
             self.watch.end_with(self.last)
@@ -185,10 +177,10 @@ class LiveSession(UpstreamSession):
 
     def apply(self, change: Change) -> None:
         if not (self.folder and change.table == FILES):
-            raise WorldError(f"only the agent's tools may write to {change.table}")
+            raise WorldError(Sentence("only the agent's tools may write to {table}", table=change.table))
         self.folder.apply(change)
 
     def abandon(self, cancelled: bool) -> None:
         self.cancelled = cancelled
         if not cancelled:
-            self.close_lane("an agent timed out and was not cancelled, so it may still be writing")
+            self.close_lane(Sentence("an agent timed out and was not cancelled, so it may still be writing"))

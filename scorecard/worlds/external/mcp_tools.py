@@ -24,6 +24,7 @@ from regress import Regex, RegressError
 from scorecard.core.concurrency import first_error
 from scorecard.core.data import checked, parse_json
 from scorecard.core.records import Tool
+from scorecard.core.sentences import Sentence
 from scorecard.core.text import shorten
 from scorecard.core.variables import expand, expand_program
 from scorecard.worlds.base import ToolResult, WorldError, refusal
@@ -62,7 +63,7 @@ class McpTools:
 
     async def connect(self, tasks: TaskGroup) -> None:
         """The session lives in a task of its own, since it outlasts the trial's cancel scope."""
-        with self._failures("could not be reached"), anyio.fail_after(self.seconds):
+        with self._failures(Sentence("the MCP server could not be reached")), anyio.fail_after(self.seconds):
             self._client = await tasks.start(self._hold_session)
         self.instructions, self.capabilities = self._client.instructions or "", self._client.server_capabilities
         for tool in await self.list_all("tools"):
@@ -125,7 +126,10 @@ class McpTools:
     async def list_all(self, kind: str) -> list[Any]:
         """Every page of its tools, resources, resource_templates or prompts."""
         found, cursor = [], None
-        with self._failures(f"did not list its {kind}"), anyio.fail_after(self.seconds):
+        with (
+            self._failures(Sentence("the MCP server did not list its {kind}", kind=kind)),
+            anyio.fail_after(self.seconds),
+        ):
             for _ in range(MAX_PAGES):
                 try:
                     page = await getattr(self._client, f"list_{kind}")(cursor=cursor)
@@ -165,7 +169,10 @@ class McpTools:
     async def _answer(self, what: str, ask: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
         """An error that the server itself gave is the agent's 400. Raises WorldError where it gave nothing."""
         http_errors = self._http_errors
-        with self._failures(f"gave no reply to {what}"), anyio.fail_after(self.seconds):
+        with (
+            self._failures(Sentence("the MCP server gave no reply to {what}", what=what)),
+            anyio.fail_after(self.seconds),
+        ):
             try:
                 return await ask()
             except MCPError as error:
@@ -185,8 +192,9 @@ class McpTools:
             cause, last_words = first_error(error), ""
             if self._stderr:
                 self._stderr.seek(0)
-                last_words = "".join(f"; it said: {shorten(line, 300)}" for line in self._stderr.readlines()[-1:])
-            raise WorldError(f"the MCP server {what}: {str(cause) or type(cause).__name__}{last_words}") from None
+                last_words = "".join(f" ({shorten(line, 300)})" for line in self._stderr.readlines()[-1:])
+            why = (str(cause) or type(cause).__name__) + last_words
+            raise WorldError(Sentence("{what}: {why}", what=what, why=why)) from None
 
 
 def _ecma_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Tool
+from scorecard.core.sentences import Sentence
 from scorecard.worlds.base import ToolResult, WorldSession
 from scorecard.worlds.external.routes import Route
 from scorecard.worlds.external.tool_sources import ROUTE
@@ -63,4 +64,4 @@ def unknown_tools(named: Iterable[str], known: Collection[str], *, has_service: 
     for name in named:
         is_request = has_service and (ROUTE.fullmatch(name) or name.startswith("*") or " *" in name)
         if not (is_request or name in known or any(names_tool(name, one) for one in known)):
-            yield f'the world has no tool "{name}"; {suggestion(name, known)}'
+            yield Sentence('the world has no tool "{tool}"; {hint}', tool=name, hint=suggestion(name, known))
