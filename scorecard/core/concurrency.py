@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -10,7 +11,7 @@ import anyio.from_thread
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from scorecard.core.signals import on_stop_signals
+from scorecard.core.signals import on_stop_signals, stop_signals_deferred
 
 Value = TypeVar("Value")
 
@@ -30,8 +31,9 @@ def run_blocking(function: Callable[[], Awaitable[Value]]) -> Value:
     else:
         with anyio.from_thread.start_blocking_portal() as portal:
             return portal.call(function)
-    if results := anyio.run(_until_stopped, function):
-        return results[0]
+    with stop_signals_deferred():
+        if results := anyio.run(_until_stopped, function):
+            return results[0]
     raise KeyboardInterrupt
 
 
@@ -78,10 +80,11 @@ class TrialClock:
         self.seconds, self.scope = seconds, anyio.CancelScope()
         self._used, self._pauses = 0.0, 1
         self._running_since: float | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def elapsed(self) -> float:
-        return self._used + (0 if self._running_since is None else anyio.current_time() - self._running_since)
+        return self._used + (0 if self._running_since is None else time.monotonic() - self._running_since)
 
     @property
     def seconds_left(self) -> float:
@@ -90,18 +93,34 @@ class TrialClock:
     def start(self) -> None:
         self._pauses -= 1
         if not self._pauses:
-            self._running_since = anyio.current_time()
-            self.scope.deadline = self._running_since + self.seconds - self._used
+            self._running_since = time.monotonic()
+            if self._timer is None:
+                self._look_at_the_time()
 
     def stop(self) -> None:
-        self._used, self._running_since, self._pauses = self.elapsed, None, self._pauses + 1
-        self.scope.deadline = math.inf
+        self._pause()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """For work of ours, such as a commit or a snapshot, for which the agent is not charged."""
-        self.stop()
+        self._pause()
         try:
             yield
         finally:
             self.start()
+
+    def _pause(self) -> None:
+        self._used, self._running_since, self._pauses = self.elapsed, None, self._pauses + 1
+
+    def _look_at_the_time(self) -> None:
+        """A pause leaves the timer as it is, which costs less than setting it again. So it may ring early."""
+        self._timer = None
+        if self._running_since is None or self.seconds == math.inf:
+            return
+        if left := self.seconds_left:
+            self._timer = asyncio.get_running_loop().call_later(left, self._look_at_the_time)
+        else:
+            self.scope.cancel()

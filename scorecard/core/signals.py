@@ -11,6 +11,8 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 ECHO_SECONDS = 1
 """`timeout` signals a process and then its group, and a closed terminal hangs up twice. Each is one request."""
 
+_deferred = threading.Event()
+
 
 @contextmanager
 def on_stop_signals(handle: Callable[[int], object], *, afterwards: signal.Handlers | None = None) -> Iterator[None]:
@@ -31,7 +33,31 @@ def on_stop_signals(handle: Callable[[int], object], *, afterwards: signal.Handl
     wanted = [number for number in numbers if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)]
     earlier = {number: signal.signal(number, receive) for number in wanted}
     try:
+        if earlier and _deferred.is_set():
+            _deferred.clear()
+            receive()
         yield
     finally:
         for number, handler in earlier.items():
             signal.signal(number, afterwards or handler or signal.SIG_DFL)
+
+
+@contextmanager
+def stop_signals_deferred() -> Iterator[None]:
+    """For setting up and cleaning up, which must not be cut in half.
+
+    A first request goes to the next `on_stop_signals` within the block, or else raises `KeyboardInterrupt` at its end.
+    """
+
+    def defer(requests: int) -> None:
+        if requests > 1:
+            raise KeyboardInterrupt
+        _deferred.set()
+
+    try:
+        with on_stop_signals(defer):
+            yield
+    finally:
+        if threading.current_thread() is threading.main_thread() and _deferred.is_set():
+            _deferred.clear()
+            raise KeyboardInterrupt

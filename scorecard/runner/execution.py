@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from scorecard.agents.sandbox import sandbox_problem
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.errors import BadInput
+from scorecard.core.signals import stop_signals_deferred
 from scorecard.gate.contract import Contract
 from scorecard.runner.early_stop import EarlyStopping
 from scorecard.runner.job import Job
@@ -61,6 +62,7 @@ class Execution:
         one_by_one = max_cost is not None or self.watch.policy is not None or run.seal.contract.stop_early
         try:
             with (
+                stop_signals_deferred(),
                 closing(open_executor(self.job, jobs, sum(is_open), self.recorder, one_by_one=one_by_one)) as executor,
                 self.progress.shown(self._why_ended, wanted=progress),
             ):

@@ -198,6 +198,7 @@ class TrialRunner:
         except Exception as error:
             return self._broken_off(slot, error)
         finally:
+            clock.stop()
             del self._under_way[clock]
 
     async def _attempt(self, slot: Slot, world: WorldSession, clock: TrialClock) -> AttemptResult:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.records import Attempt, Call, Message, Trial, TrialCard
+from scorecard.core.signals import stop_signals_deferred
 from scorecard.core.timeline import timeline
 from scorecard.runner.executors import InProcess
 from scorecard.runner.job import Job
@@ -42,7 +43,8 @@ class Tryout:
 
     def run(self, slots: list[Slot]) -> list[TrialCard]:
         """The cards, in the order of the slots."""
-        with closing(InProcess(self.job, affordable_jobs(min(self.jobs, len(slots))), self._journal)) as executor:
+        jobs = affordable_jobs(min(self.jobs, len(slots)))
+        with stop_signals_deferred(), closing(InProcess(self.job, jobs, self._journal)) as executor:
             self.runner, self.scheduler = executor.runner, Scheduler(executor, self._settle)
             self.live = self.observer if executor.width == 1 else None
             run_blocking(partial(self.scheduler.work_through, self._announced(slots)))

@@ -16,8 +16,7 @@ from sqlalchemy.engine import URL
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from scorecard.core.concurrency import HEARTBEAT
-from scorecard.store.location import LedgerError as LedgerError
-from scorecard.store.location import ledger_files, ledger_location
+from scorecard.store.location import LedgerError, ledger_files, ledger_location
 from scorecard.store.tables import FORMAT, VERSION_TABLE
 
 WAIT_SECONDS = 60

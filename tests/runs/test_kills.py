@@ -68,7 +68,7 @@ def conversations(ws):
         "final_check": [*TASK["final_check"], {"confirmed": {"before_each": ["tickets_create"]}}],
         "reference": [{"say": "Shall I?"}, CREATE, DONE],
     }
-    agent = f'if grep -q "go ahead"; then {CREATING}; else {STARTED}; echo "Shall I?"; fi'
+    agent = f'case "$(cat)" in *"go ahead"*) {CREATING};; *"File the"*) {STARTED}; echo "Shall I?";; esac'
     yield {"world": TABLES, "tasks": [task]}, shell(ws, agent), 4
 
 
