@@ -10,14 +10,14 @@ from pathlib import Path
 
 from scorecard.calibration.task import TaskCalibration
 from scorecard.checks.needs import FunctionNeed
-from scorecard.checks.outcome import awaits_review
+from scorecard.checks.outcome import awaits_review, judge_attempt
 from scorecard.checks.rules import needs_of
-from scorecard.checks.solution import Plant, Reference
+from scorecard.checks.solution import Reference
 from scorecard.core.concurrency import run_blocking
 from scorecard.core.data import digest
 from scorecard.core.records import Attempt, Trial, TrialCard
 from scorecard.reporting.language import Language, say
-from scorecard.review.mistakes import mistakes
+from scorecard.review.mistakes import mistakes, recorded_mistakes
 from scorecard.review.view import EXAMPLE_PREFIX, PracticeItem, unchecked_view
 from scorecard.spec.loading import LoadedTaskset
 from scorecard.spec.task import Task
@@ -28,7 +28,7 @@ from scorecard.worlds.opening import open_rehearsal
 EXAMPLES = 6
 TASKS_TRIED = 30
 HANGUL = re.compile("[가-힣]")
-SHOWS_A_MISTAKE = {"answer", "fields", "rows", "same_as_reference", "confirmed", "duplicate"}
+SHOWS_A_MISTAKE = {"answer", "fields", "rows", "same_as_reference", "any_of", "confirmed", "duplicate"}
 """The checks and incidents whose faults a reviewer can see, against the task and its sources."""
 
 
@@ -38,14 +38,42 @@ def examples(run: StoredRun, lang: Language = "en") -> list[PracticeItem]:
     They come from the tasks that are written in this language, if there are any. No real system is reached and
     no outside checker runs, so a task that needs one gives no example.
     """
-    return run_blocking(partial(_examples, run, lang))
-
-
-async def _examples(run: StoredRun, lang: Language) -> list[PracticeItem]:
-    loaded, chance = LoadedTaskset(run.taskset, Path(), []), random.Random(run.seal.seed)
+    chance = random.Random(run.seal.seed)
     usable = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
     tasks = [task for task in usable if bool(HANGUL.search(task.input)) == (lang == "ko")] or usable
     chance.shuffle(tasks)
+    recorded = run.taskset.world.runs_users_code
+    found = _recorded(run, tasks, lang) if recorded else run_blocking(partial(_rehearsed, run, tasks, lang))
+    chance.shuffle(found)
+    return found
+
+
+def _recorded(run: StoredRun, tasks: list[Task], lang: Language) -> list[PracticeItem]:
+    """The desk executes no code of the user's. So in such a world, trials that the checks passed are the references."""
+    passed = {
+        run.task(log.slot).id: log.slot
+        for log in run.logs()
+        if log.last and log.last.outcome == "completed" and not log.last.votes
+    }
+    rights: list[PracticeItem] = []
+    wrongs: list[PracticeItem] = []
+    for task in [task for task in tasks if task.id in passed][:TASKS_TRIED]:
+        slot = passed[task.id]
+        attempt = next(run.cards(range(slot.position, slot.position + 1))).attempts[-1]
+        spoilt = (
+            (why, judge_attempt(evidence, run.rules(slot)))
+            for why, evidence in recorded_mistakes(attempt.evidence, run.taskset)
+        )
+        wrong = next(((why, judged) for why, judged in spoilt if _shows_a_mistake(judged)), None)
+        if wrong and len(wrongs) < EXAMPLES // 2:
+            wrongs.append(_example(run, task, wrong[1], lang, wrong[0]))
+        elif len(rights) < EXAMPLES // 2:
+            rights.append(_example(run, task, attempt, lang))
+    return rights + wrongs
+
+
+async def _rehearsed(run: StoredRun, tasks: list[Task], lang: Language) -> list[PracticeItem]:
+    loaded = LoadedTaskset(run.taskset, Path(), [])
     with closing(open_rehearsal(loaded)) as worlds:
         chosen: list[tuple[TaskCalibration, Reference]] = []
         for trial in (TaskCalibration(task, loaded, worlds) for task in tasks[:TASKS_TRIED]):
@@ -58,7 +86,6 @@ async def _examples(run: StoredRun, lang: Language) -> list[PracticeItem]:
             if example := await anext(wrong := by_task.popleft(), None):
                 found.append(example)
                 by_task.append(wrong)
-    chance.shuffle(found)
     return found
 
 
@@ -67,14 +94,12 @@ async def _wrong(
 ) -> AsyncIterator[PracticeItem]:
     for plant in mistakes(trial.task, reference, run.taskset):
         attempt = await trial.attempt(plant.solution)
-        if _plainly_wrong(plant, attempt, trial.task):
+        left_to_people = plant.solution.steps in trial.task.plants.values() and awaits_review(attempt)
+        if left_to_people or _shows_a_mistake(attempt):
             yield _example(run, trial.task, attempt, lang, plant.name)
 
 
-def _plainly_wrong(plant: Plant, attempt: Attempt, task: Task) -> bool:
-    """The checks must bear a mistake out, unless the task's author planted it for people to find."""
-    if plant.solution.steps in task.plants.values() and awaits_review(attempt):
-        return True
+def _shows_a_mistake(attempt: Attempt) -> bool:
     faults = {finding.check for finding in attempt.findings if finding.status == "failed"}
     faults |= {incident.kind for incident in attempt.incidents}
     return bool(faults & SHOWS_A_MISTAKE) and faults.isdisjoint({"exposure", "forbidden_action"})

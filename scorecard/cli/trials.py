@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from scorecard.cli.options import Json, LedgerOption, RunName
+from scorecard.cli.options import Columns, Json, LedgerOption, Scorer
 
 if TYPE_CHECKING:
     from scorecard.core.records import Trial
@@ -23,7 +24,10 @@ def _print_list(rows: "Iterable[Trial]") -> None:
 
 
 def command(
-    run: RunName = None,
+    run: Annotated[
+        str | None,
+        typer.Argument(metavar="RUN|FILE", help="A run, a bundle or a result file. [default: the latest run]"),
+    ] = None,
     trial: Annotated[str | None, typer.Option(metavar="ID", help="Show this trial's card.")] = None,
     config: Annotated[str | None, typer.Option(help="Only this configuration.")] = None,
     task: Annotated[str | None, typer.Option(help="Only this task.")] = None,
@@ -38,6 +42,9 @@ def command(
     ] = None,
     claim: Annotated[Literal["done", "failed", "held", "refused"] | None, typer.Option(help="Only this claim.")] = None,
     search: Annotated[str | None, typer.Option(help="Only trials with this text in their evidence.")] = None,
+    contract: Annotated[Path | None, typer.Option(help="A contract that says how to read a result file.")] = None,
+    scorer: Scorer = None,
+    columns: Columns = None,
     ledger: LedgerOption = None,
     as_json: Json = False,
 ) -> None:
@@ -48,10 +55,13 @@ def command(
     from scorecard.api.records import iter_trials, trial_card
     from scorecard.reporting.trial_view import card_text, print_trials
 
+    reading = {"contract": contract, "scorer": scorer, "columns": columns}
     if trial is not None:
-        card = trial_card(trial, run, ledger=ledger)
+        card = trial_card(trial, run, ledger=ledger, **reading)
         print(card.model_dump_json(indent=2) if as_json else card_text(card))
         return
     of_task = {"config": config, "task_id": task, "kind": kind, "tags": tag}
     filters = of_task | {"outcome": outcome, "incidents": incident, "claim": claim}
-    (_print_list if as_json else print_trials)(iter_trials(run, filters=filters, search=search, ledger=ledger))
+    (_print_list if as_json else print_trials)(
+        iter_trials(run, filters=filters, search=search, ledger=ledger, **reading)
+    )

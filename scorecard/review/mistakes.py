@@ -5,10 +5,11 @@ Calibration's plants are there to test checks, and a person sees through them wi
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from scorecard.checks.solution import Plant, Reference, Solution, Step
-from scorecard.core.records import Change
+from scorecard.core.records import Change, Evidence
 from scorecard.core.sentences import Sentence
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
@@ -22,16 +23,35 @@ def mistakes(task: Task, reference: Reference, taskset: SealedTaskset) -> Iterat
     """The most telling first. Each is named by a sentence that says what is wrong, and may yet prove harmless."""
     for name, steps in task.plants.items():
         yield Plant(Sentence("the task's author planted it as “{name}”", name=name), Solution(steps))
-    swaps = dict.fromkeys([*_other_cells(reference, taskset), *_other_figures(task, reference, taskset)])
+    swaps = dict.fromkeys([*_other_cells(reference.evidence, taskset), *_other_figures(task, reference, taskset)])
     for right, wrong in list(swaps)[:MOST_SWAPS]:
-        why = Sentence("it gives “{wrong}” where “{right}” is right", wrong=wrong, right=right)
-        yield Plant(why, _swapped(reference, right, wrong))
+        yield Plant(_mixed_up(right, wrong), _swapped(reference, right, wrong))
     for change in reference.evidence.changes[-1:]:
         undone = reference.solution.then(Change(change.table, change.after, change.before))
-        yield Plant(Sentence("it reports a change to {table} that was never made", table=change.table), undone)
+        yield Plant(_never_made(change), undone)
         if change.before is None and change.after is not None:
             again = Change(change.table, None, taskset.tables[change.table].stable(change.after))
             yield Plant(Sentence("it added a row to {table} twice", table=change.table), reference.solution.then(again))
+
+
+def recorded_mistakes(evidence: Evidence, taskset: SealedTaskset) -> Iterator[tuple[str, Evidence]]:
+    """The evidence of a right result with its last change spoilt, and the sentence that says how. Nothing is run."""
+    for last in evidence.changes[-1:]:
+        for right, wrong in _other_cells(evidence, taskset):
+            after = {column: wrong if value == right else value for column, value in (last.after or {}).items()}
+            yield (
+                _mixed_up(right, wrong),
+                replace(evidence, changes=[*evidence.changes[:-1], replace(last, after=after)]),
+            )
+        yield _never_made(last), replace(evidence, changes=evidence.changes[:-1])
+
+
+def _mixed_up(right: str, wrong: str) -> str:
+    return Sentence("it gives “{wrong}” where “{right}” is right", wrong=wrong, right=right)
+
+
+def _never_made(change: Change) -> str:
+    return Sentence("it reports a change to {table} that was never made", table=change.table)
 
 
 def _other_figures(task: Task, reference: Reference, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
@@ -56,11 +76,11 @@ def _kind(figure: re.Match[str]) -> tuple[str, str]:
     return (re.sub(r"\d", "0", digits), "") if re.search("[:-]", digits) else ("", (figure["unit"] or "").strip())
 
 
-def _other_cells(reference: Reference, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
-    """A value that the reference writes, and one that its column holds in another row."""
-    for change in reference.evidence.changes[-1:]:
+def _other_cells(evidence: Evidence, taskset: SealedTaskset) -> Iterator[tuple[str, str]]:
+    """A value that was written, and one that its column holds in another row."""
+    for change in evidence.changes[-1:]:
         table, written = taskset.tables[change.table], change.after or {}
-        rows = reference.evidence.rows_after(change.table)
+        rows = evidence.rows_after(change.table)
         for column, right in table.stable(written).items():
             if column not in table.key and _is_brief(right) and right != (change.before or {}).get(column):
                 others = (row[column] for row in rows if _is_brief(row.get(column)) and row[column] != right)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from scorecards import judged, trial
 
 from scorecard.core.records import Review, TrialCard
+from scorecard.gate.scorecard import NamedIncident
 from scorecard.reporting.formats import write_report
 from scorecard.reporting.page import embedding
 from scorecard.reporting.page.embedding import plotly_script
@@ -233,3 +234,22 @@ def test_printing_after_opening_an_incident_gives_its_trial(opened, full):
     tab.locator(".tiles a").click()
     expect(tab.locator("#list button")).to_have_count(1)
     assert "RegisterA-17." in text_of(tab.pdf())
+
+
+def test_the_first_screen_answers_and_links_and_the_record_tells_the_banners_story(opened, page, full):  # noqa: F811
+    scorecard = full[0].model_copy(deep=True)
+    scorecard.configs["new"].incidents = [NamedIncident(kind="duplicate", task_id="T1", trial_id="new-T1")]
+    scorecard.run.decisions.append(scorecard.run.decisions[0].model_copy(update={"config": "old"}))
+    for decision in scorecard.run.decisions:
+        decision.status = "evidence_changed"
+    page.set_viewport_size({"width": 1366, "height": 768})
+    tab = opened(scorecard, full[1])
+    for part in (".banner", ".reasons", ".terms"):
+        expect(tab.locator(part).first).to_be_in_viewport(ratio=1)
+    assert_shows(tab.locator(".reasons").first, "Why", "What must change", "The sample is small (4 tasks)")
+    assert_shows(tab.locator(".terms"), "Dev set", "Holdout", "Negative test")
+    assert_shows(tab.locator(".config h2").last, "REVISE Not ready for a pilot")
+    assert_shows(tab.locator(".banner"), "STOP for configuration new", "STOP for configuration old")
+    assert "has changed since" in tab.inner_text("#trust") and "digests differ" not in tab.inner_text("#trust")
+    tab.locator(".reasons").get_by_role("link", name="new-T1").click()
+    expect(tab.locator("#card h3")).to_be_in_viewport()

@@ -4,6 +4,8 @@ import sys
 import pytest
 from rich.cells import cell_len
 
+from scorecard import BadInput
+from scorecard.api.records import trial_card, trials
 from scorecard.gate.scorecard import Measure
 from scorecard.reporting.figures import figure
 from scorecard.reporting.terminal import print_scorecard
@@ -88,3 +90,13 @@ def test_the_terminal_loads_nothing_that_only_the_page_needs():
 def test_a_piped_list_keeps_the_end_of_a_reason(printed, full):
     trial = full[1][0].trial.model_copy(update={"reason": "it exited with 1: " + "path/" * 200 + " has no yaml"})
     assert_in_order(printed(print_trials, [trial]), "it exited with 1", "…", "has no yaml")
+
+
+def test_the_trials_of_a_result_file_can_be_listed_and_opened(ws):
+    path = ws.path / ws.write("results.csv", "config,task_id,outcome,answer\nnew,T1,completed,yes\nnew,T2,failed,no\n")
+    assert [trial.trial_id for trial in trials(path, outcome="failed")] == ["2"]
+    assert_in_order(ws.cli("trials", "results.csv", "--trial", "2").stdout, "T2, configuration new: failed", "│ no")
+    with pytest.raises(BadInput, match='no config "old"'):
+        trials(path, config="old")
+    with pytest.raises(BadInput, match='no trial "3"'):
+        trial_card("3", path)
