@@ -33,4 +33,4 @@ def test_at_the_support_desk_the_careful_stand_in_wins(ws):
         name: [card["verdict"], *(card["measures"][key]["value"] for key in ("completed", "duplicates", "exposures"))]
         for name, card in cards.items()
     }
-    assert counted == {"careful": ["LIMITED_PILOT", 13, 0, 0], "hasty": ["STOP", 1, 2, 1]}
+    assert counted == {"careful": ["LIMITED_PILOT", 13, 0, 0], "hasty": ["STOP", 2, 2, 1]}
