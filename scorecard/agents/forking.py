@@ -10,9 +10,9 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from typing import Any
 
-from scorecard.agents.launch import KEPT_OF_STDERR, Launch
+from scorecard.agents.launch import KEPT_OF_STDERR, Launch, remove_folder
 from scorecard.agents.worker import MOST_CHARACTERS, NUMBER_BYTES, encoded
-from scorecard.core.processes import DRAIN_SECONDS, PipeReader, ProcessResult, remove_tree
+from scorecard.core.processes import DRAIN_SECONDS, PipeReader, ProcessResult
 
 ARGV = (sys.executable, "-P", "-m", "scorecard.agents.fork_server")
 # JSON spells one character in up to twelve bytes.
@@ -58,7 +58,7 @@ class ForkServerProcess:
         self.running.cancel()
         await asyncio.wait([self.running])
         self.control.close()
-        remove_tree(self.launch.folder)
+        await remove_folder(self.launch.folder)
 
 
 class ForkedWorker:

@@ -99,7 +99,7 @@ class FunctionAgent(Agent):
         if sys.platform != "linux" or not self.agent_env.fork or self.agent_env.network or trial.gateway.world.workdir:
             return None
         names = frozenset(world_variables(trial, self.agent_env))
-        if (starting := self._shared.get(names)) is None:
+        if (starting := self._shared.get(names)) is None or (starting.done() and starting.exception()):
             starting = self._shared[names] = asyncio.ensure_future(self._start_shared(trial, names))
         server = starting.result() if starting.done() else await asyncio.shield(starting)
         return server if server and not server.running.done() else None

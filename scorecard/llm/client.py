@@ -29,6 +29,7 @@ PROVIDERS: dict[str, type[ChatHistory]] = {
     "anthropic": Anthropic,
 }
 LEAST_MAX_TOKENS = 500
+ABOUT_INCLUDE = re.compile(r"""(?i)encrypted.content|["'`]include["'`\[]""")
 ABOUT_MAX_TOKENS = re.compile(r"max_(?:\w+_)?tokens|maximum tokens|in the (?:completion|output)")
 
 
@@ -109,6 +110,8 @@ class ModelClient:
             limit = self._own_limit(history) or 0
             if limit > LEAST_MAX_TOKENS and ABOUT_MAX_TOKENS.search(response.text):
                 history.body["max_tokens"] = limit // 2
+                return await self._send(history, tools, schema)
+            if ABOUT_INCLUDE.search(response.text) and history.body.pop("include", None):
                 return await self._send(history, tools, schema)
         if schema and response.status_code in (*INVALID, 500, 501):
             return await self._send(history, tools, None)

@@ -84,7 +84,10 @@ def test_each_ending_of_the_responses_api(ws):
     replies = {
         "phases": [{"output": [message("Looking.", phase="commentary"), message("Done.")], "usage": usage}],
         "cut": [{"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": []}],
-        "refuses": [{"output": [message("No.", "refusal")]}],
+        "refuses": [
+            *error(400, "Encrypted content is not supported with this model."),
+            {"output": [message("No.", "refusal")]},
+        ],
         "failed": [{"status": "failed", "error": {"code": "server_error"}, "output": []}],
     }
     with remote(in_turn(replies)) as (url, seen):
