@@ -20,6 +20,7 @@ from anyio.from_thread import start_blocking_portal
 
 from scorecard.core.concurrency import in_thread
 from scorecard.core.errors import BadInput
+from scorecard.core.sentences import Sentence
 from scorecard.core.variables import keys_in
 from scorecard.runner.credentials import Scrubber
 from scorecard.runner.executors import Executor
@@ -87,7 +88,7 @@ class _RunPlugin(distributed.WorkerPlugin):
         committed = dask.Event(f"{self.name}-{secrets.token_hex(8)}", client)
         dask.Queue(self.name, client).put([committed.name, [list(entry) for entry in entries]])
         if not committed.wait(JOURNAL_SECONDS):
-            raise WorldError("the process that writes the ledger did not answer")
+            raise WorldError(Sentence("the process that writes the ledger did not answer"))
         committed.clear()
 
 

@@ -11,7 +11,7 @@ import anyio
 
 from scorecard.core.concurrency import in_thread
 from scorecard.gate.assignment import trial_groups
-from scorecard.gate.clauses import Clause, repeats_named
+from scorecard.gate.clauses import INCIDENTS, Clause, repeats_named
 from scorecard.gate.contract import Contract
 from scorecard.gate.evaluations import ClauseEvaluation, evaluate_clauses, subject
 from scorecard.gate.grouping import group
@@ -38,6 +38,7 @@ CEILINGS = {
     "gain": "gain",
     "gain_low": "gain",
 }
+FAILURES = ("failed", "timed_out", "held", "false_done", *INCIDENTS)
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +54,16 @@ class EarlyStopping:
         self._looking = anyio.Lock()
         self._free_looks = min(FREE_LOOKS, FREE_ROWS // len(run.schedule.order))
         self._next_look, self._seen = 0.0, -1
+        self._success_is_harmless = self.contract.baseline is None and all(
+            [
+                *(_favours_success(clause, more=clause.op in (">", ">=")) for clause in self.contract.pilot_clauses),
+                *(_favours_success(clause, more=clause.op in ("<", "<=")) for clause in self.contract.stop_clauses),
+            ]
+        )
 
-    async def consider(self) -> None:
-        if not self.contract.stop_early:
+    async def consider(self, *, completed: bool = False) -> None:
+        """`completed` says that all that is new is a completed trial, which under most contracts stops nothing."""
+        if not self.contract.stop_early or (completed and self._success_is_harmless):
             return
         async with self._looking:
             going = [name for name, left in self.left.items() if left and name not in self.stopped]
@@ -105,6 +113,13 @@ def decided_against(results: Results, contract: Contract) -> Iterator[tuple[str,
             found = [one for one in rates if _out_of_reach(one.clause, best[is_baseline][name])]
         if found:
             yield name, (found[0], whole)
+
+
+def _favours_success(clause: Clause, *, more: bool) -> bool:
+    """Whether a completed trial can only help with a clause that wants `more` of its measure, or else less."""
+    if clause.op in ("==", "!="):
+        return clause.measure in FAILURES and not clause.number
+    return (clause.measure == "completed" or clause.measure in CEILINGS) if more else clause.measure in FAILURES
 
 
 def _wholes(results: Results, contract: Contract) -> dict[str, TrialGroup]:

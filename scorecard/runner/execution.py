@@ -132,7 +132,7 @@ class Execution:
                     record = await grader.grade(result.slot, record)
                     self.budget.add(record.grading_cost or 0)
             self.progress.add(result.slot.config, record)
-        await self.early.consider()
+            await self.early.consider(completed=record.outcome == "completed")
 
 
 def _warn_of_missing_sandboxes(job: Job) -> None:
