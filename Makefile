@@ -40,7 +40,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The peers get an environment of their own. PARTS picks some of: start judge report concurrency run.
+# The peers get an environment of their own. PARTS picks some of the parts that bench/compare.py lists.
 bench: install
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/peers
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/peers/bin/python -r bench/peers/requirements.txt
