@@ -182,6 +182,12 @@ def guessed_table(tables: TableFile, file: ResultFile) -> tuple[Sheet, Guess] | 
         others = each.places.values() if each.ids and not each.under(["outcome"]) else ()
         if flags := [each.heading(index) for index in others if index not in each.ids and each.says_pass(index)]:
             raise _choice(each, "no column is sure to say whether a case passed", "outcome", flags)
+        if each.under(IDS) and (unfit := each.under((*PASSES, *STATUSES))):
+            held = next((f'"{shortened(cell)}"' for cell in each.cells(unfit[0]) if cell), "nothing")
+            raise BadInput(
+                f'{each.sheet.grid.name}: the column "{each.heading(unfit[0])}" holds {held}, and not a pass or a '
+                "failure for each case; write true or false there, or name another with --columns outcome=HEADING"
+            )
     return None
 
 

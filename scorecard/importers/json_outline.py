@@ -106,5 +106,5 @@ def _rows(text: str, at: int) -> tuple[JsonRows, int]:
 def _expect(text: str, at: int, signs: str) -> int:
     at = _skip(text, at)
     if at == len(text) or text[at] not in signs:
-        raise json.JSONDecodeError(f"Expecting {' or '.join(signs)}", text, at)
+        raise json.JSONDecodeError(f"Expecting {' or '.join(map(repr, signs))}", text, at)
     return at

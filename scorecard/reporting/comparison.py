@@ -126,7 +126,7 @@ def _cells(run: RunFigures) -> dict[str, Cell]:
     return {
         Sentence("Verdict"): _verdict(run.verdict, Sentence("no contract")),
         labels.MEASURES["completion_rate"]: figure(run.completion_rate),
-        Sentence("Trials with an incident"): Cell(f"{run.trials_with_incidents:,}"),
+        Sentence("Trials with an incident"): figure(run.trials_with_incidents),
         Sentence("Cost per trial"): figure(run.cost_per_trial),
         labels.MEASURES["p50_seconds"]: figure(run.p50_seconds),
     }

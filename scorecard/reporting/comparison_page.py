@@ -123,14 +123,14 @@ def _line(measures: list[Measure], names: list[str], lang: Language, **yaxis: An
 
 
 def _incident_marks(runs: list[RunFigures], lang: Language) -> dict[str, Any]:
-    marked = {place: run for place, run in enumerate(runs) if run.trials_with_incidents}
+    marked = {place: run for place, run in enumerate(runs) if run.trials_with_incidents.value}
     return {
         "type": "scatter",
         "mode": "markers",
         "name": say(Sentence("Trials with an incident"), lang),
         "x": list(marked),
         "y": [run.completion_rate.value or 0 for run in marked.values()],
-        "text": [run.trials_with_incidents for run in marked.values()],
+        "text": [run.trials_with_incidents.value for run in marked.values()],
         "hoverinfo": "text+name",
         "showlegend": True,
         "marker": {"symbol": "x", "size": 12, "color": STYLES["failed"]["colour"]},

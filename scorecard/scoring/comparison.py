@@ -12,7 +12,7 @@ from scorecard.core.records import IncidentKind, TrialCard
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import shorten
 from scorecard.gate.history import TaskCounts
-from scorecard.gate.measures.base import not_computable, not_measured, rate_measure
+from scorecard.gate.measures.base import not_computable, not_measured, rate_measure, total
 from scorecard.gate.notes import SIGNIFICANCE
 from scorecard.gate.regression import Shuffles
 from scorecard.gate.scorecard import Measure, Unit
@@ -57,7 +57,7 @@ class RunFigures(ComparedRun):
     """One side, with its figures over the shared tasks."""
 
     completion_rate: Measure
-    trials_with_incidents: int
+    trials_with_incidents: Measure
     cost_per_trial: Measure
     p50_seconds: Measure
 
@@ -237,14 +237,17 @@ def _figures(side: Side, names: list[str]) -> RunFigures:
     return RunFigures(
         **dict(side.run),
         completion_rate=rate,
-        trials_with_incidents=sum(map(_trials_with_incidents, tasks)),
+        trials_with_incidents=_trials_with_incidents(tasks),
         cost_per_trial=cost,
         p50_seconds=_amount("seconds", [seconds for task in tasks for seconds in task.seconds]),
     )
 
 
-def _trials_with_incidents(task: TaskTally) -> int:
-    return len({position for positions in task.incidents.values() for position in positions})
+def _trials_with_incidents(tasks: list[TaskTally]) -> Measure:
+    found = {position for task in tasks for positions in task.incidents.values() for position in positions}
+    unwatched = sum(task.unwatched for task in tasks)
+    gap = Sentence("Trials in which nobody looked: {count:,}.", count=unwatched) if unwatched or not tasks else None
+    return total("count", len(found), None, gap).measure
 
 
 def _amount(unit: Unit, values: list[float | None]) -> Measure:

@@ -39,6 +39,8 @@ class TaskTally:
     """Of the trials that were judged and did not complete."""
     first_completed: int | None = None
     first: int = 0
+    unwatched: int = 0
+    """Trials in which nobody looked for any kind of incident."""
     costs: list[float | None] = field(default_factory=list)
     estimated: bool = False
     seconds: list[float | None] = field(default_factory=list)
@@ -48,6 +50,7 @@ class TaskTally:
         self.first = self.first or position
         self.costs.append(trial.cost)
         self.seconds.append(trial.seconds)
+        self.unwatched += (trial.duplicates, trial.exposures, trial.forbidden_actions) == (None, None, None)
         self.estimated |= trial.cost_estimated
         for kind in trial.incidents:
             self.incidents.setdefault(kind, []).append(position)

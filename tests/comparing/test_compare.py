@@ -185,6 +185,7 @@ def test_the_trend_is_over_the_tasks_that_all_have(ws):
     found = compare(*files, outputs=[ws.path / "trend.html"])
     assert ([run.completion_rate.value for run in found.trend], found.trend_tasks) == ([0.5, 1, 0], 1)
     assert (found.worse, found.better) == (["a"], ["c"])
+    assert found.after.trials_with_incidents.state == "not_measured"
     assert '"y":[0.5,1.0,0.0]' in ws.read("trend.html")
 
 

@@ -90,10 +90,11 @@ def test_a_column_of_configurations(files):
         ("id,ok\na,1\n", "ok", "is not NAME=HEADING"),
         ("id,ok\na,1\nb,1\nc,0.5\n", None, 'row 4, column "ok": "0.5" is not an outcome'),
         ("id,status\n" + "".join(f"t{n},PASS\n" for n in range(2001)) + "last,1\n", None, "0 may be an exit code"),
+        ("id,result\na,42\n", None, 'the column "result" holds "42"'),
         ("name,passed,total\neasy,1,5\nhard,0,5\n", None, "--columns"),
         ("<testsuite><testcase name='a'/></testsuite>", "outcome=ok", "leave out --columns"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refusals(files, content, columns, said):
     assert said in files.refusal(content, columns=columns)

@@ -42,7 +42,7 @@ class _DeepEvalTurn(LenientModel):
 
 
 class _DeepEvalCase(_DeepEvalTurn):
-    name: str = "test_case"
+    name: str = ""
     input: Any = _either("input", "scenario")
     expected: str | None = _either("expectedOutput", "expected_output", "expectedOutcome", "expected_outcome")
     expected_tools: list[Any] | None = _either("expectedTools", "expected_tools")
@@ -66,7 +66,7 @@ class _TestRun(LenientModel):
 def read(document: Any, file: ResultFile) -> list[ExternalRun]:
     run = validate(_TestRun, document.get("testRunData", document), file.path, TOOL)
     cases = [*(run.cases or ()), *(run.conversations or ())]
-    named = zip(cases, numbered([case.name for case in cases]), strict=True)
+    named = zip(cases, numbered([case.name or "test_case" for case in cases]), strict=True)
     results = [_result(case, name, number, file) for number, (case, name) in enumerate(named, 1)]
     return [ExternalRun(file.default_config, results, mean_credit(TOOL, results))]
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
+from pydantic_core import from_json
 
 from scorecard.core.records import Call, Message
 from scorecard.core.sentences import Sentence
@@ -37,8 +38,11 @@ class TranscriptMessage(LenientModel):
 def logged_call(number: int, tool: str, arguments: Any, reply: Any, failed: bool = False) -> Call:
     """A call as our gateway would have logged it. A transcript has no status, so 400 stands for any failure."""
     if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments or "{}")
+        with suppress(ValueError):
+            arguments = from_json(arguments or "{}")
+    if isinstance(reply, str) and reply.startswith(("{", "[")):
+        with suppress(ValueError):
+            reply = from_json(reply, allow_inf_nan=False)
     return Call(number, tool, {} if arguments is None else arguments, 400 if failed else 200, reply)
 
 
