@@ -17,6 +17,7 @@ from scorecard.matching.tokens import Token, figures
 CONSTANTS = frozenset(map(Decimal, (12, 24, 52, 60, 100, 360, 365, 1000, 1024, 3600, 1_000_000)))
 OPERATIONS = {"+": add, "-": sub, "×": mul, "÷": truediv}
 MOST_SYMBOLS = 120
+MOST_BRACKETS = 6
 MOST_STEPS = 12
 LARGEST_BASE, HIGHEST_POWER = 10**6, 400
 # One significant digit is a rounding only where the text says so, and only this near.
@@ -36,7 +37,7 @@ RESPELLINGS = [
         (r"\\div|\b(?:divided by|out of)\b|나누기|/(?= |[\d($€£₩])", " ÷ "),
         (r"\+|\bplus\b|더하기", " + "),
         (r"\bminus\b|\bless\b(?! than)|빼기|(?<=[\d%)])-(?=[\d($€£₩])|(?<=[\d%)] )-(?=[\d($€£₩])", " - "),
-        (r"\((?:[^()\d]*|(?:fy ?)?(?:19|20)\d\d)\)|\b(?:in|for|fy) (?:19|20)\d\d\b", " "),
+        (r"\([^()\d]*\)|(?<=[\w%] )\((?:fy ?)?(?:19|20)\d\d\)|\b(?:in|for|fy) (?:19|20)\d\d\b", " "),
     )
 ]
 DATE = re.compile(r"\b(?:19|20)\d\d([-/])\d\d?\1\d\d?\b|\b\d\d?/\d\d?/(?:19|20)\d\d\b")
@@ -126,8 +127,11 @@ class _Derivation:
     def _is_result(self, number: Number, working: Working, value: Decimal, hedged: bool) -> bool:
         """Whether the number states this value of the working. Unhedged, a result is right to its last whole digit."""
         units = {operand.unit for operand in working.operands}
-        currencies = units & CURRENCIES.keys() or self.grounds.currencies
-        if number.unit in CURRENCIES and currencies and number.unit not in currencies | self.grounds.currencies:
+        currencies = units & CURRENCIES.keys() | self.grounds.currencies
+        is_exchanged = any(
+            one.digits and "%" in self.grounds.units.get(one.value, ()) for one in working.operands if not one.unit
+        )
+        if number.unit in CURRENCIES and currencies and number.unit not in currencies and not is_exchanged:
             return False
         if number.unit in RATES:
             factors = {1, 100} if any(operand.value == 100 for operand in working.operands) else {100}
@@ -176,8 +180,9 @@ def _workings(symbols: list[Symbol]) -> Iterator[Working]:
     at = 0
     while at < len(symbols):
         working, size = None, 1
-        with suppress(ArithmeticError):
-            working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
+        if any(isinstance(symbol, Number) for symbol in symbols[at : at + MOST_BRACKETS]):
+            with suppress(ArithmeticError):
+                working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
         if working and len(working.operands) > 1:
             yield working
         at += size

@@ -104,6 +104,7 @@ DATE_FORMS = [
         rf"{_YEAR}-(?P<month>1[0-2]|0[1-9])(?![\da-z-])",
     )
 ]
+EITHER_END_A_YEAR = re.compile(r"(?:2\d|3[01])[./]\d\d?[./](?:2\d|3[01])")
 COMPACT_DAY = re.compile(rf"(?<!\d){_COMPACT}(?!\d)")
 _SHIFT = r"(?:1[0-4]|0\d)(?::?(?:00|30|45))?(?![\d:]| ?[ap]m)"
 # In 09:00-12:00 the second time ends a range. It is an offset only after seconds, or after the T of a timestamp.
@@ -116,7 +117,7 @@ CLOCK_FORMS = [
     re.compile(
         r"(?P<stamp>(?<=\dt))?(?:(?P<korean>오전|오후) ?)?(?P<hour>2[0-4]|[01]?\d)"
         r"(?:(?::|\.(?=\d\d ?[ap]\.?m\b))(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d{1,9})?))?(?!:?\d)"
-        r"|시(?!간)(?: ?(?P<bun>[0-5]?\d)분(?: ?(?P<cho>[0-5]?\d)초)?| ?(?P<half>반))?|(?= ?[ap]\.?m\b))"
+        r"|시(?!간)(?: ?(?P<bun>[0-5]?\d)분(?: ?(?P<cho>[0-5]?\d)초)?| ?(?P<half>반))?|(?= ?[ap]\.?m\b)|(?<=12) noon\b)"
         rf"(?: ?(?P<english>[ap])(?:\.m\.(?= )|\.?m\b))?{_ZONE}"
     ),
     re.compile(rf"(?P<stamp>(?<=\d{{8}}t))(?P<hour>[01]\d|2[0-3])(?P<minute>[0-5]\d)(?P<second>[0-5]\d)?{_ZONE}"),
@@ -140,7 +141,10 @@ def date_at(text: str, start: int) -> tuple[tuple[Day, ...], tuple[Day, ...], in
         name = parts.get("name")
         month = [month[:3] for month in MONTHS].index(name[:3]) + 1 if name else int(parts["month"])
         last = (Day(year, month, int(parts["last"])),) if parts.get("last") else ()
-        return (Day(year, month, int(parts["day"]) if parts.get("day") else None),), last, match.end()
+        day = Day(year, month, int(parts["day"]) if parts.get("day") else None)
+        if EITHER_END_A_YEAR.fullmatch(match[0]):
+            return (day, Day(2000 + int(parts["day"]), month, int(parts["short_year"]))), last, match.end()
+        return (day,), last, match.end()
     return None
 
 

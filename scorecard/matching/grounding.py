@@ -19,7 +19,13 @@ SAME_SIGN = {"USD": ("AUD", "CAD", "SGD", "HKD"), "JPY": ("CNY",)}
 # A unit that is a hundredth of another.
 HUNDREDTHS = {"cent": None, "bp": "%"}
 # A span of time, the next larger one, and how many of the first make the second.
-SPANS = (("minute", "hour", 60), ("hour", "day", 24), ("day", "week", 7), ("month", "year", 12))
+SPANS = (
+    ("second", "minute", 60),
+    ("minute", "hour", 60),
+    ("hour", "day", 24),
+    ("day", "week", 7),
+    ("month", "year", 12),
+)
 UNIX_TIME = re.compile(r"(1[5-9]\d{8})(?:\d{3})?")
 
 LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
@@ -30,13 +36,20 @@ LABEL_UNITS = {
     ),
     "cent": re.compile(r"cents"),
     "bp": re.compile(r"(?<![a-z])bps?(?![a-z])"),
-    **{span: re.compile(f"{span}s") for span in ("hour", "day", "week", "month", "year")},
+    **{span: re.compile(f"{span}s") for span in ("second", "hour", "day", "week", "month", "year")},
     "minute": re.compile(r"minutes|_mins?\b"),
 }
 # Payment systems give an amount in cents under this name.
 IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
 WORD_AHEAD = re.compile(r"\b([a-z]+) $")
 LINE_ESCAPE = re.compile(r"\\[nt](?=\d)")
+GROUPED_ID = re.compile(r"\b[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,8}\b")
+SEAT_LETTER = re.compile(r"[a-f](?![a-z\d])")
+TWO_SPANS = re.compile(
+    r"(\d{1,3}) ?(?:(?:hours?|hrs?|h|시간),? ?(?:and )?(\d\d?) ?(?:min|m(?![a-z])|분)"
+    r"|(?:years?|년),? ?(?:and )?(\d\d?) ?(?:months?|개월))"
+)
+SHORT_YEAR_AHEAD = re.compile(r"(?:20\d\d[-/]|')$")
 DIGIT_RUN = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
 NO_RUN = re.compile(r"\d+\.\d+")
 RANGE_OF_HOURS = re.compile(r" ?(?:-|~|to|and) ?\d\d?(?::\d\d)? ?(?:시|[ap]\.?m\b)")
@@ -56,12 +69,13 @@ CURRENCY_CODE = re.compile(rf"(?:{'|'.join(CURRENCIES).lower()})(?<![a-z]{{4}})(
 HALF_DAY = DAY_SECONDS // 2
 # A longer text is scanned once, however many calls and trials return it.
 LONG_TEXT = 1000
-LATER_SCALE = re.compile(rf"(?: ?(?:-|~|to) ?\W?[\d.,]+)? ?({'|'.join(sorted(OUTER_SCALES, key=len)[::-1])})(?![a-z])")
+LOOSE_SCALES = OUTER_SCALES | dict.fromkeys(("mm", "mil", "mio"), 10**6)
+LATER_SCALE = re.compile(rf"(?: ?(?:-|~|to) ?\W?[\d.,]+)? ?({'|'.join(sorted(LOOSE_SCALES, key=len)[::-1])})(?![a-z])")
 DIGIT = re.compile(r"\d")
 HASH = re.compile(r"[0-9a-f]{7,}")
 LIST_NUMBER = re.compile(r"(?m)^[ \t>*#|-]*\(?\d{1,3}[.)](?!\d)|(?<!\S)\(\d{1,2}\)|\b24/7\b")
 LINE_REFERENCE = re.compile(r"(?i)#L\d+(?:[-~]L?\d+)?|\b(?:L|lines? )\d{1,4}\b(?:[-~]L?\d+)?|\d{1,4}(?:행|번째 줄)")
-PERIOD = re.compile(r"q[1-4]|h[12]|(?:fy-?|[1-4]q|[12]h)\d{2,4}")
+PERIOD = re.compile(r"q[1-4]|h[12]|(?:fy-?|[1-4]q|[12]h)\d{2,4}|[ck]?m[23]|ft[23]|co2|2fa|b2[bc]|24x7")
 MONTH_AND_DAY = re.compile(r"(1[0-2]|0?[1-9])\.([0-3]?\d)")
 # A bare number up to this is the writer's own counting ("I added 2 actions"), not a figure.
 COUNTING_LIMIT = 10
@@ -70,7 +84,17 @@ COUNTING_LIMIT = 10
 def later_scale(token: Token, text: str) -> int | None:
     """The scale that a number may share with what follows it, as in "1.9M" and "6,000~8,000만 원"."""
     scale = isinstance(token.value, Number) and LATER_SCALE.match(text, token.end)
-    return OUTER_SCALES[scale[1]] if scale else None
+    return LOOSE_SCALES[scale[1]] if scale else None
+
+
+def _as_one_span(match: re.Match[str]) -> str:
+    whole = int(match[1])
+    return f"{whole * 60 + int(match[2])} minutes" if match[2] else f"{whole * 12 + int(match[3])} months"
+
+
+def _with_letter(token: Token, text: str) -> list[tuple[str, str]]:
+    letter = token.text.isdigit() and SEAT_LETTER.match(text, token.end)
+    return [(token.text, letter[0]), (token.text, "")] if letter else []
 
 
 def _table_cells(text: str) -> Iterator[str]:
@@ -105,6 +129,8 @@ class Grounds:
         self.days: set[Day] = set()
         self.clocks: set[Clock] = set()
         self.ids: set[str] = set()
+        self.letters: set[tuple[str, str]] = set()
+        """Numbers that have a letter attached, as seat 23F has: each with that letter, and with none."""
         self.runs: set[str] = set()
         """Long runs of digits without their separators, such as telephone numbers, and their endings."""
         self.currencies: set[str] = set()
@@ -131,6 +157,7 @@ class Grounds:
         self.clocks |= other.clocks
         self.ids |= other.ids
         self.runs |= other.runs
+        self.letters |= other.letters
         self.currencies |= other.currencies
         self.scales |= other.scales
 
@@ -143,16 +170,34 @@ class Grounds:
         scales = [scale for scale, heading in HEADING_SCALES.items() if heading.search(folded)]
         self.scales.update(scales)
         if unless is None:
+            groups = (run.lower().replace(" ", "-") for run in GROUPED_ID.findall(text) if run != run.lower())
+            self.ids.update(form for group in groups for form in _id_forms(group) if not form.isdigit())
             runs = (re.sub(r"\D", "", run) for run in DIGIT_RUN.findall(folded) if not NO_RUN.fullmatch(run))
             self.runs.update(run[skip:] for run in runs for skip in range(4) if len(run) - skip >= 7)
-        for piece in (folded, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
+        spans = [_as_one_span(match) for match in TWO_SPANS.finditer(folded)]
+        for piece in (folded, *spans, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
             for token in figures(piece):
                 if unless is None or not unless.bears_out(token, piece):
                     later, ahead = later_scale(token, piece), piece[max(0, token.start - 40) : token.start]
                     self._add(token, ahead, [*scales, later] if later else scales)
+                    self.letters.update(_with_letter(token, piece))
 
     def bears_out(self, token: Token, text: str) -> bool:
-        return any(reading in self for reading in readings(token, text)) or self._has_run_at(token, text)
+        if len(self.letters.intersection(_with_letter(token, text))) == 1:
+            return False
+        return (
+            any(reading in self for reading in readings(token, text))
+            or self._has_run_at(token, text)
+            or self._has_parts(token, text)
+        )
+
+    def _has_parts(self, token: Token, text: str) -> bool:
+        """8/10 may be a score, and 1 hour 30 minutes is 90 minutes."""
+        if re.fullmatch(r"\d+/\d+", token.text):
+            return all(Decimal(part) in self.units for part in token.text.split("/"))
+        near = TWO_SPANS.finditer(text, max(0, token.start - 20), token.end + 20)
+        spans = (_as_one_span(match) for match in near if match.start() <= token.start < match.end())
+        return any(next(figures(span)).value in self for span in spans)
 
     def _has_run_at(self, token: Token, text: str) -> bool:
         """A telephone or card number may be grouped in any way."""
@@ -165,6 +210,9 @@ class Grounds:
 
     def _add(self, token: Token, ahead: str, scales: list[int]) -> None:
         value = token.value
+        if len(token.text) > 8 and token.text[-4:].isdigit() and token.text.isalnum():
+            self.parts.add(Decimal(token.text[-4:]))
+            self.ids.add(token.text[-4:])
         if isinstance(value, Number):
             label = LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
             self._add_number(value, token.text, label, scales)
@@ -187,6 +235,8 @@ class Grounds:
         named = {name for name, words in LABEL_UNITS.items() if unit is None and label and words.search(label[1] or "")}
         self.units[value] |= named if "cent" in named else named | {unit}
         self.currencies |= {unit or ""} & CURRENCIES.keys()
+        if "%" in named and text in ("1.0", "1.00"):
+            self.units[value * 100].add("%")
         if number.scale:
             self.parts.add(value / number.scale)
             self.scales.add(number.scale)
@@ -227,7 +277,7 @@ class Grounds:
             return any(self._has_number(value / 100, large) for large in (("%",) if unit == "bp" else ("USD", "EUR")))
         if unit in CURRENCIES:
             meant = {unit} if unit in self.currencies else {unit, *SAME_SIGN.get(unit, ())}
-            bare = None in units and (not self.currencies or not meant.isdisjoint(self.currencies))
+            bare = None in units and (not self.currencies or "%" in units or not meant.isdisjoint(self.currencies))
             return bare or not meant.isdisjoint(units)
         return None in units or (unit in ("year", "day") and value in self.parts)
 
@@ -247,7 +297,7 @@ class Grounds:
         """Also a plural, a hash cut short, and a range such as KT400-KT439 whose ends are both known."""
         whole, pieces = next(_id_forms(text)), re.split(r"[-_]", text)
         if whole in self.ids or (
-            re.fullmatch(r"v\d+(\.\d+)?|[1-9]\d*(-\d+)+", text) and Number(Decimal(whole)) in self
+            re.fullmatch(r"v\d+(\.\d+)?|[1-9]\d*(-\d+)+|0\d{1,29}", text) and Number(Decimal(whole)) in self
         ):
             return True
         if re.search(r"\ds$", whole) and whole[:-1] in self.ids:
@@ -303,6 +353,10 @@ def readings(token: Token, text: str) -> Iterator[Value]:
             yield Id(token.text)
         if token.text.isdigit() and token.value.value <= 24 and RANGE_OF_HOURS.match(text, token.end):
             yield Clock(token.value.value * 3600)
+        if token.text.endswith("pounds"):
+            yield replace(token.value, unit="lb")
+        if len(token.text) == 2 and SHORT_YEAR_AHEAD.search(text, max(0, token.start - 5), token.start):
+            yield Number(2000 + token.value.value)
         if compact := compact_day(token.text):
             yield (compact,)
         if day := MONTH_AND_DAY.fullmatch(token.text):

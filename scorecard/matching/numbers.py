@@ -53,6 +53,7 @@ MEASURES = {
     "month": ("months", "month", "개월", "달"),
     "week": ("weeks", "week", "주일", "주"),
     "day": ("days", "day", "일"),
+    "lb": ("lbs", "lb"),
     "night": ("nights", "night", "박"),
     "hour": ("hours", "hour", "hrs", "시간"),
     "minute": ("minutes", "minute", "mins", "min", "분"),
@@ -107,10 +108,11 @@ _POWER = (
 _KOREAN_SCALE = r"(?:[십백천] ?[만억]|[십백천]조?|만(?!큼)|억|조(?= ?(?:원|달러|[\d,]+ ?[천백]?억)))"
 _KOREAN = (
     rf"{_DIGITS} ?{_KOREAN_SCALE}(?: ?{_DIGITS}{_KOREAN_SCALE}){{0,8}}"
-    rf"(?:(?:\d,\d{{3}}|\d{{1,4}})(?![\d,]*\d)| (?:\d,\d{{3}}|\d{{1,4}})(?= ?(?:{_MONEY}))| \d,?\d00(?![\d,]*\d))?"
+    rf"(?:(?:\d,\d{{3}}|\d{{1,4}})(?![\d,]*\d)| (?:\d,\d{{3}}|\d{{1,4}})(?= ?(?:{_MONEY}))| \d,?\d00(?![\d,]*\d)"
+    r"| (?:\d,\d{3}|\d{3,4})(?=[가-힣])(?![년호번]))?"
 )
 _KOREAN_WORDS = r"(?<![가-힣])(?:[일이삼사오육칠팔구]?[십백천만억] ?){1,12}[일이삼사오육칠팔구]?(?= ?(?:원|달러))"
-_ENGLISH = rf"{_DIGITS}(?: ?{_SCALE}| ?(?:bn|mn)\b|k\b|(?(sign)[mb]\b|[mb](?= (?:{_MONEY}))))?"
+_ENGLISH = rf"{_DIGITS}(?:\)? ?{_SCALE}| ?(?:bn|mn)\b|k\b|(?(sign)[mb]\b|[mb](?= (?:{_MONEY}))))?"
 _ENGLISH_WORDS = (
     rf"(?!one\b(?![ -](?:{_SCALE}|{_either(UNITS)})))(?:(?:{_either(TENS_WORDS.split())})[ -](?={_WORD}))?{_WORD}"
     rf"(?:(?: {_SCALE}){{1,2}}(?:,? (?:and )?{_WORD}(?:[ -]{_WORD})?)?){{0,8}}"
@@ -119,7 +121,7 @@ NUMBER = (
     rf"(?P<minus>(?<![\w%)-])-|(?P<sign_word>{'|'.join(SIGN_WORDS)}) )?"
     rf"(?:(?<![\w%)+])\+)?(?:(?P<sign>{_SIGNS}) ?(?P<inner_minus>-)?)?"
     rf"(?:{_POWER}|(?P<digits>{_KOREAN}|{_ENGLISH})|(?P<words>{_KOREAN_WORDS}|{_ENGLISH_WORDS}))"
-    rf"(?:st\b|nd\b|rd\b|th\b|(?:[ -]|\*\* ?)?(?P<unit>(?!(?:{_SIGNS})\d)(?:{_either(UNITS)})))?"
+    rf"(?:st\b|nd\b|rd\b|th\b|(?:[ -]|\*\* ?|\) )?(?P<unit>(?!(?:{_SIGNS})\d)(?:{_either(UNITS)})))?"
 )
 PART = re.compile(rf"{_DIGITS}|[a-z]+|[가-힣]")
 DECIMAL_COMMA = re.compile(_DECIMAL_COMMA)
@@ -132,6 +134,8 @@ def number(match: re.Match[str]) -> Number:
     parts = PART.findall(match["mantissa"] or match["digits"] or match["words"])
     first = _figure(parts[0]) if not match["words"] else None
     value = first if first is not None and len(parts) == 1 else _sum(parts)
+    if UNITS.get(match["unit"]) == "EUR" and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", match["digits"] or ""):
+        value = first = Decimal(parts[0].replace(".", ""))
     if match["mantissa"]:
         value = value.scaleb(int(match["exponent"] or match["power"]))
     _, digits, exponent = (first or Decimal(0)).as_tuple()
