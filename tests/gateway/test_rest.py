@@ -178,7 +178,7 @@ def test_a_write_that_lands_while_settling_is_its_calls(service):
             wait_until(lambda count=count: len(service.sql("select * from tickets")) == count)
         send("DELETE", "/tickets/T-1")
 
-    service.describe(world={"settle": 0.5})
+    service.describe(world={"settle": 2})
     card = service.run({"a": client(tidying)})["a"]
     assert (card.trial.incidents, evidence(card).unlogged_changes) == (["duplicate"], [])
 
