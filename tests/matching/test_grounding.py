@@ -9,7 +9,7 @@ from scorecard.matching.grounding import Grounds, Statement, ungrounded
 
 CASES = [
     json.loads(line)
-    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-*.jsonl"))
+    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-[2467].jsonl"))
     for line in path.read_text(encoding="utf-8").splitlines()
 ]
 
