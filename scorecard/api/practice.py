@@ -35,12 +35,16 @@ SHOWS_A_MISTAKE = {"answer", "fields", "rows", "same_as_reference", "any_of", "c
 def examples(run: StoredRun, lang: Language = "en") -> list[PracticeItem]:
     """References and mistakes in equal parts, as far as the taskset has them, and the same ones every time.
 
-    They come from the tasks that are written in this language, if there are any. No real system is reached and
+    They come from the tasks that are written in this language, if those give any. No real system is reached and
     no outside checker runs, so a task that needs one gives no example.
     """
-    chance = random.Random(run.seal.seed)
     usable = [task for task in run.taskset.tasks if task.reference and not needs_of(task.checks, FunctionNeed)]
-    tasks = [task for task in usable if bool(HANGUL.search(task.input)) == (lang == "ko")] or usable
+    in_language = [task for task in usable if bool(HANGUL.search(task.input)) == (lang == "ko")]
+    return _drawn(run, in_language, lang) or _drawn(run, usable, lang)
+
+
+def _drawn(run: StoredRun, tasks: list[Task], lang: Language) -> list[PracticeItem]:
+    chance = random.Random(run.seal.seed)
     chance.shuffle(tasks)
     recorded = run.taskset.world.runs_users_code
     found = _recorded(run, tasks, lang) if recorded else run_blocking(partial(_rehearsed, run, tasks, lang))

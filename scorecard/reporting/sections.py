@@ -36,7 +36,14 @@ def in_order(scorecard: Scorecard) -> dict[str, ConfigCard]:
 
 def source_name(scorecard: Scorecard) -> str:
     """The run, or the files without their folders, which say more of the author's machine than of the results."""
-    return ", ".join(PurePath(path).name or path for path in scorecard.source.split(", "))
+    return without_folders(scorecard.source, scorecard)
+
+
+def without_folders(text: str, scorecard: Scorecard) -> str:
+    """The text with each of the scorecard's files called by its name alone."""
+    for path in sorted(scorecard.source.split(", "), key=len, reverse=True):
+        text = text.replace(path, PurePath(path).name or path)
+    return text
 
 
 def subject(scorecard: Scorecard) -> str:

@@ -70,7 +70,7 @@ def _verdict(verdict: str) -> Text:
 
 def draw(shown: list[Section], width: int) -> Iterator[RenderableType]:
     for section in filter(None, shown):
-        yield Text(section.title, "bold")
+        yield Text(one_line(section.title), "bold")
         if section.rows:
             yield Padding(_table(section, width), (0, 0, 0, 2), expand=False)
         if section.lines:

@@ -26,6 +26,7 @@ from scorecard.core.records import (
 )
 from scorecard.core.text import strings
 from scorecard.core.timeline import timeline
+from scorecard.matching.secrets import mask
 from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.store.entries import INTERRUPTED
@@ -33,6 +34,7 @@ from scorecard.store.reviews import rubric
 from scorecard.store.stored_run import StoredRun
 
 MOST_SOURCES = 12
+MOST_ROWS = 200
 EXAMPLE_PREFIX = "example-"
 ADDRESS = r"\w+://\S+"
 
@@ -76,7 +78,7 @@ class ReviewItem(BaseModel):
     events: list[Message | Call]
     """Its calls, and a conversation's messages among them."""
     start: Snapshot
-    """The rows that the task declares."""
+    """Of the tables for which the task declares rows."""
     sources: list[Source]
     """Unrestricted ones: those that the agent read come first."""
     checked: CheckSummary | None = None
@@ -112,7 +114,7 @@ def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> Re
         requester=task.requester,
         today=str(run.taskset.today or run.seal.started.date()),
         task=card.input or "",
-        rubric=rubric(task),
+        rubric=mask(rubric(task), run.taskset.secrets),
         answer=reply.answer,
         fields=reply.fields,
         claim=reply.claim,
@@ -122,7 +124,7 @@ def unchecked_view(name: str, card: TrialCard, task: Task, run: StoredRun) -> Re
         state_seen=evidence.state_seen and reply.end_type != "error",
         refused_addresses=evidence.refused_addresses,
         events=list(timeline(evidence.messages, evidence.calls)),
-        start=task.start,
+        start={table: evidence.before.get(table, [])[:MOST_ROWS] for table in task.start},
         sources=_sources(attempt, task, run.taskset),
     )
 

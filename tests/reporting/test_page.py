@@ -199,6 +199,7 @@ def repeated():
             "completed" if repeat <= done[config].get(task, 4) else "failed",
             repeat=repeat,
             trial_id=None,
+            evidence="/home/author/a.csv, row 2",
             human_minutes=None if (task, repeat) == (5, 1) else 1,
         )
         for config in done

@@ -31,18 +31,19 @@ TALK = {
     "reference": ASKING,
 }
 LETTER = {
-    "input": "매장에 보낼 사과문을 써 주세요.",
+    "input": "Write to the buyer.",
     "sources": [],
     "final_check": [{"graded": {"by": "strict", "must": "Apologises", "must_not": "Promises money"}}],
     "reference": [say("We are sorry.")],
 }
+ASK = {"input": "상여금 총액이 얼마인가요?"}
 
 
 @pytest.fixture(scope="module")
 def talked(tmp_path_factory):
     ws = Workspace(tmp_path_factory.mktemp("talked"))
     ws.write("office/grader.py", GRADER)
-    write_taskset(ws, top={"models": {"strict": {"python": "grader.py:grade"}}}, add=TALK, letter=LETTER)
+    write_taskset(ws, top={"models": {"strict": {"python": "grader.py:grade"}}}, add=TALK, letter=LETTER, ask=ASK)
     hastily = [call("board_create", **ROW | {"owner": "sales"}), say("Done.\x1b[2J"), say("Bye.")]
     agents = {
         "careful": script(ws, "careful", add=ASKING, letter=LETTER["reference"]),
@@ -125,10 +126,7 @@ def test_the_korean_report_shows_a_conversation_and_has_no_english_of_ours(page,
 def test_practice_is_in_the_desks_language_and_its_mistakes_come_from_the_sources(ran):
     with open_run("run", None) as stored:
         english, korean = examples(stored, "en"), examples(stored, "ko")
-    assert ({one.shown.task_id for one in korean}, "letter" in {one.shown.task_id for one in english}) == (
-        {"letter"},
-        False,
-    )
+    assert [{one.shown.task_id for one in found} for found in (korean, english)] == [{"ask"}, {"look", "add"}]
     wrong = {one.shown.answer: one.why for one in english if not one.acceptable}
     assert wrong["You can claim 30,000 KRW for that ride."] == "it gives “30,000” where “45,000” is right"
 
@@ -146,3 +144,29 @@ def test_an_outage_is_explained_without_naming_the_model(page, ws, serve, monkey
     assert "has run out" in reviewer.text("#evidence") and "mighty" not in page.content()
     with pytest.raises(scorecard.BadInput, match="no trial completed on a grader's votes"):
         review_sheet("run", "sample.csv", sample=True)
+
+
+class Till(scorecard.World):
+    tables = {"refunds": {"key": ["order"]}}
+
+    @scorecard.tool(writes=True)
+    def refund(self, order: str) -> dict:
+        """Pay money back."""
+        self.rows["refunds"].append({"order": order, "card": "on file"})
+        return {}
+
+
+def test_a_python_world_gives_examples_from_its_trials_and_no_restricted_row(ws, monkeypatch):
+    monkeypatch.chdir(ws.path)
+    steps = [call("refund", order="A-7"), say("Refunded.")]
+    start = {"refunds": [{"order": "A-1", "card": "4111-2222-3333"}]}
+    task = {"input": "Refund A-7.", "start": start, "final_check": [{"same_as_reference": True}], "reference": steps}
+    hidden = {"id": "CARDS", "table": "refunds", "where": {"order": "A-1"}, "secrets": ["card"]}
+    tasks = [task | {"id": f"T{number}"} for number in range(4)]
+    agents = {"clerk": {"script": ws.write("clerk.yaml", {one["id"]: steps for one in tasks})}}
+    taskset = scorecard.Taskset(name="till", world=Till, tasks=tasks, restricted=[hidden])
+    scorecard.run(taskset, agents=agents, contract=scorecard.Contract(pilot_if=["completion_rate >= 80%"]), name="run")
+    with open_run("run", None) as stored:
+        found = examples(stored)
+    assert sorted(one.acceptable for one in found) == [False, False, False, True]
+    assert not any("4111" in one.why + one.shown.model_dump_json() for one in found)

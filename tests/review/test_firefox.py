@@ -57,6 +57,6 @@ def test_the_report_opens_at_a_trial_moves_by_keyboard_and_prints(firefox, ran):
     tab.value("document.querySelector('#grid a').focus()")
     tab.press("ArrowDown", "Enter")
     tab.wait_for(f"{title}.includes('ask · {CONFIGS[0]}')")
-    assert "Howlargeisthebonuspool?" in text_of(tab.printed())
+    assert "Howlargeisthebonuspool" in text_of(tab.printed())
     tab.value("history.back()")
     tab.wait_for(f"{title}.includes('look')")

@@ -37,7 +37,7 @@ SCRIPTS = ("expiry", "storage", "common", "evidence", "card", "browser", "grid",
 def render(content: ReportContent) -> str:
     scorecard, lang = content.scorecard, content.lang
     configs = sections.in_order(scorecard)
-    trials = TrialData(content.cards, lang)
+    trials = TrialData(content)
     script = _concatenated("scripts/{}.js", SCRIPTS)
     data = {
         "catalogue": catalogue(lang),

@@ -6,7 +6,6 @@ A browser inflates gzip far faster than it parses HTML, so what is large is pack
 import gzip
 import re
 from base64 import b64encode
-from collections.abc import Iterable
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -17,8 +16,10 @@ from pydantic_core import to_json
 from scorecard.core.files import MIB
 from scorecard.core.records import Attempt, TrialCard
 from scorecard.core.timeline import timeline
-from scorecard.reporting.language import Language, say
+from scorecard.reporting.content import ReportContent
+from scorecard.reporting.language import say
 from scorecard.reporting.reasons import reason_of
+from scorecard.reporting.sections import without_folders
 
 BLOCK_LINES = 2000
 MOST_TRIALS = 50_000
@@ -67,13 +68,13 @@ class TrialData:
     Its `answer` is one in `answers`.
     """
 
-    def __init__(self, cards: Iterable[TrialCard], lang: Language) -> None:
-        self.lang = lang
+    def __init__(self, content: ReportContent) -> None:
+        self.scorecard, self.lang = content.scorecard, content.lang
         self.rows: list[dict[str, Any]] = []
         self.pieces: dict[bytes, int] = {}
         self.answers: dict[str, int] = {}
         self.left_out = 0
-        for card in cards:
+        for card in content.cards:
             if len(self.rows) < MOST_TRIALS or (card.trial.incidents and len(self.rows) < 2 * MOST_TRIALS):
                 self.rows.append(self._row(card))
             else:
@@ -84,6 +85,8 @@ class TrialData:
         row = card.trial.model_dump(exclude=NOT_SHOWN, exclude_defaults=True)
         if card.trial.answer is not None:
             row["answer"] = self.answers.setdefault(card.trial.answer, len(self.answers))
+        if card.trial.evidence:
+            row["evidence"] = without_folders(card.trial.evidence, self.scorecard)
         if reason := reason_of(card):
             row["reason"] = say(reason, self.lang)
         row |= {name: self._piece(text) for name, text in (("input", card.input), ("expected", card.expected)) if text}

@@ -9,6 +9,7 @@ function drawChart(chart, width = chart.clientWidth) {
     showlegend: false,
     hovermode: "closest",
     dragmode: false,
+    minreducedwidth: 8,
     font: { family: getComputedStyle(document.body).fontFamily, size: width < 340 ? 10 : 12, color: "#1c2430" },
     ...layout,
     margin: { t: 22, b: 28, l: 8, r: 18, ...layout.margin },

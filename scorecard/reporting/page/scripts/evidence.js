@@ -100,7 +100,7 @@ function receiptView(receipt, attempt) {
   return [
     messagesOf(attempt)[message - 1] && pointer(eventId(attempt, "message", message), Sentence("Go to message {message}", receipt)),
     attempt.events.some(({ number }) => number === call) && pointer(eventId(attempt, "call", call), Sentence("Go to call {call}", receipt)),
-    receipt.table && quiet(Sentence("Table {table}", receipt)),
+    receipt.table && !receipt.differences.length && quiet(Sentence("Table {table}", receipt)),
     rowsTable(receipt.rows),
     differencesView(receipt.differences),
     place && quiet(place),
