@@ -176,6 +176,26 @@ def test_a_state_check_compares_decimals_and_takes_an_empty_table(ws, monkeypatc
     assert [trials(ws, name)[0].outcome for name in ("empty", "charged")] == ["completed", "failed"]
 
 
+def test_instants_reals_and_json_reach_the_checks_whole(ws, monkeypatch):
+    has = {"at": "2026-05-20T08:00:00.25+09:00", "share": 0.3, "details.to.city": "Austin"}
+    checks = [{"rows": {"table": "visits", "has": wanted}} for wanted in (has, {"at": "2026-05-20T08:00:00.25Z"})]
+    task = {"id": "T", "input": "Look.", "final_check": checks}
+    write(ws, {"systems": {"shop": {"sql": "${SHOP}", "tables": ["visits"]}}}, [task], {"idle": "true"})
+    with postgres_database() as url, psycopg.connect(url, autocommit=True) as database:
+        monkeypatch.setenv("SHOP", url)
+        monkeypatch.setenv("PGTZ", "America/Chicago")
+        database.execute("create table visits (at timestamptz, share real, details jsonb, parts numeric[])")
+        database.execute(
+            """insert into visits values ('2026-05-20 08:00:00.25+09', 0.3, '{"to": {"city": "Austin"}}', '{1.5, 2}')"""
+        )
+        run(ws)
+    attempt = cards(ws)["idle", "T"].attempts[0]
+    assert attempt.evidence.before["visits"] == [
+        {"at": "2026-05-19T23:00:00.250000Z", "share": 0.3, "details": {"to": {"city": "Austin"}}, "parts": [1.5, 2]}
+    ]
+    assert [finding.status for finding in attempt.findings if finding.check == "rows"] == ["passed", "failed"]
+
+
 def test_a_secret_in_the_real_start_is_masked_in_the_report(ws):
     reset = 'echo \'{"order": "B-2", "type": "84,317,000"}\' > data/tickets'
     write_desk(ws, {"agent": FILING}, system={"reset": reset})
