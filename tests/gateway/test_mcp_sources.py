@@ -10,6 +10,7 @@ from rest_service import ROUTES, calls, evidence
 from workspace import ROOT
 
 import scorecard
+from scorecard.worlds.external.world import OutsideWorld
 
 SHOP = {"mcp": [sys.executable, "-IS", str(ROOT / "tests/stdio_server.py")], "env": {"GREETING": "Hello"}}
 
@@ -83,3 +84,10 @@ def test_the_office_has_the_faults_too_and_logs_an_oversized_mcp_request(ws, run
     fail = ["board_*:rate_limited:1", "writes:dropped_connection:1", "board_list:dropped_connection:2"]
     card = run_task(ws.path / office.write_taskset(ws), "add", agent, fail=fail)
     assert calls(card) == [("board_list", 429), ("board_create", 502), ("board_list", 400), ("board_list", 502)]
+
+
+@pytest.mark.parametrize("tools", [{}, {"tools": "own"}, {"tools": {"mcp": "${URL}", "headers": {"a": "b"}}}])
+def test_a_world_of_the_first_release_is_sealed_as_it_was(tools):
+    systems = {"systems": {"s": {"sql": "sqlite:///a", "tables": {"t": {}}}}}
+    sealed = OutsideWorld.model_validate(systems | tools).model_dump(mode="json", exclude_defaults=True)
+    assert sealed == systems | ({} if tools.get("tools") == "own" else tools)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import suppress
 
 import office
 import psutil
@@ -70,7 +71,8 @@ def test_what_a_killed_attempt_left_is_read_before_the_reset_wipes_it(ws, again,
     with subprocess.Popen([SCORECARD, "run", ".", *flags], cwd=ws.path, env=ws.env | {"TMPDIR": str(ws.path)}) as first:
         wait_until((ws.path / "data/waiting").exists)
         for process in (psutil.Process(first.pid), *psutil.Process(first.pid).children()):
-            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
     assert run(ws, resume=True).verdict == "STOP"
     assert len(ws.read("data/tickets").splitlines()) == left
     assert run(ws, resume=True, by="desk-lead").verdict == "STOP"

@@ -113,7 +113,7 @@ class OutsideSettings(WorldSpec):
 
     tools: Annotated[
         list[ToolSource], BeforeValidator(_own_or_served, json_schema_input_type=ToolSource | list[ToolSource] | str)
-    ] = []
+    ] = Field(default=[], exclude_if=lambda tools: not tools)
     """{http: URL}, {mcp: URL}, a list of them, or `own` (the default): nobody sees the agent's calls."""
     lanes: Names = []
     """Files of variables, each for one copy of the systems. One trial at a time runs on each."""
@@ -138,7 +138,7 @@ class OutsideSettings(WorldSpec):
     @field_serializer("tools", mode="wrap")
     def _as_written(self, tools: list[ToolSource], dump: SerializerFunctionWrapHandler) -> Any:
         """One source is sealed without a list around it, as in the first release."""
-        return dump(tools)[0] if len(tools) == 1 else dump(tools) or None
+        return dump(tools)[0] if len(tools) == 1 else dump(tools)
 
     @property
     def services(self) -> list[ToolSource]:
