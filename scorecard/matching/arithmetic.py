@@ -156,7 +156,7 @@ def _rounds(number: Number, exact: Decimal, hedged: bool) -> bool:
     if number.value == exact:
         return True
     is_near = number.significant > 1 or ((hedged or number.scale) and abs(number.value - exact) <= exact * ROUGHLY)
-    return is_near and number.is_rounding_of(exact)
+    return bool(is_near and number.is_rounding_of(exact))
 
 
 def _symbols(line: str) -> list[Symbol]:
