@@ -1,6 +1,7 @@
 """Proves a reset: the snapshot holds the task's start, and is what it was before that task's first trial."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from scorecard.checks.rules import TaskRules
 from scorecard.checks.tables import FILES, Table, difference, fingerprint
@@ -12,6 +13,7 @@ from scorecard.spec.task import Task
 from scorecard.spec.taskset import SealedTaskset
 from scorecard.worlds.base import StartState, WorldError
 from scorecard.worlds.external.folder import file_rows
+from scorecard.worlds.external.settings import OutsideSettings
 
 
 def declared_start(task: Task, taskset: SealedTaskset) -> Snapshot:
@@ -64,7 +66,10 @@ class Proofs:
                         row=shorten(describe(row)),
                     )
                 )
-        if _is_done(snapshot, rules) and not _is_done(declared, rules):
+        resets = any(system.reset for system in cast(OutsideSettings, self.taskset.world).systems.values())
+        # Where nothing is reset and the reference writes nothing, the checks only look at standing rows.
+        work_is_due = resets or any(step.put or step.delete or step.write for step in task.reference)
+        if work_is_due and _is_done(snapshot, rules) and not _is_done(declared, rules):
             raise WorldError(
                 Sentence("after the reset, the task's rows checks passed with no work done; mend the reset")
             )
