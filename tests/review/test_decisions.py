@@ -13,6 +13,7 @@ from scorecard import BadInput
 from scorecard.api.judging import report
 from scorecard.api.records import audit, export
 from scorecard.api.signing import require_signer, sign
+from scorecard.reporting import trust
 from scorecard.store.chain import NewEntry
 from scorecard.store.entries import Resumed, event_entry
 from scorecard.store.opening import open_run
@@ -66,7 +67,7 @@ def test_a_signed_decision_is_verified_in_a_bundle(ran):
 def test_a_decision_names_its_configuration(ran):
     made = sign("run", config=CONFIGS[1], **TERMS)
     assert (made.verdict, made.public_key) == ("STOP", None)
-    assert CONFIGS[1] in made.detail and "without a key" in made.detail
+    assert f"STOP for configuration {CONFIGS[1]}" in trust.decision(made).text and "by name only" in made.detail
     assert audit("run").ok
 
 

@@ -60,16 +60,16 @@ def test_a_port_that_is_taken_is_refused(ran):
 
 
 def test_the_browser_learns_no_configuration_secret_or_other_review(ran, client):
-    bring_in(ran, review("look", reviewer="colleague", note="my own view"))
+    bring_in(ran, review("look", reviewer="the deputy", note="my own view"))
     listed = queue(client)
     sent = str(listed) + client.get("").text + "".join(item(client, one["id"]).text for one in listed)
     versions = {row.config_version for row in rows(ran).values()}
     assert "Book the hall" in sent
-    assert [word for word in (*CONFIGS, *versions, SECRET, "colleague", "my own view") if word in sent] == []
+    assert [word for word in (*CONFIGS, *versions, SECRET, "the deputy", "my own view") if word in sent] == []
 
 
 def test_examples_come_first_and_each_reviewer_has_a_steady_order_of_every_trial(ran, client):
-    mine, theirs = ([one["id"] for one in queue(client, name)] for name in ("lead", "colleague"))
+    mine, theirs = ([one["id"] for one in queue(client, name)] for name in ("lead", "the deputy"))
     assert [one["example"] for one in queue(client)] == [True] * 6 + [False] * 8
     assert sorted(mine[6:]) == sorted(row.trial_id for row in rows(ran).values())
     assert theirs != mine == [one["id"] for one in queue(client, "lead")]
