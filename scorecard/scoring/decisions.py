@@ -71,7 +71,9 @@ def _decision(run: StoredRun, statement: DecisionEntry, genuine: bool, damage: s
     if statement.valid_until < datetime.now(UTC).date():
         status = "expired" if status == "valid" else status
         standing = Sentence("It expired after {day}. {standing}", day=statement.valid_until, standing=standing)
-    how = Sentence("Signed with an Ed25519 key.") if statement.public_key else Sentence("Signed by name only.")
+    how = Sentence("Signed for {config} by name only, without a key.", config=statement.config)
+    if statement.public_key:
+        how = Sentence("Signed for {config} with an Ed25519 signature.", config=statement.config)
     detail = Sentence("{a} {b}", a=how, b=standing)
     return Decision(**statement.model_dump(), signed_at=statement.at, status=status, detail=detail)
 

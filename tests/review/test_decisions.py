@@ -67,7 +67,7 @@ def test_a_signed_decision_is_verified_in_a_bundle(ran):
 def test_a_decision_names_its_configuration(ran):
     made = sign("run", config=CONFIGS[1], **TERMS)
     assert (made.verdict, made.public_key) == ("STOP", None)
-    assert f"STOP for configuration {CONFIGS[1]}" in trust.decision(made).text and "by name only" in made.detail
+    assert f"STOP for configuration {CONFIGS[1]}" in trust.decision(made).text and CONFIGS[1] in made.detail
     assert audit("run").ok
 
 
