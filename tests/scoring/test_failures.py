@@ -33,7 +33,7 @@ def failing(code):
 def test_a_broken_agent_is_said_to_be_broken(ws, code, ended, remedy):
     write_taskset(ws, add={"faults": [{"tool": "board_create", "kind": "error"}]})
     scorecard = run(ws, {"a": failing(code)})
-    why, must_change = (section.lines for section in reasons(scorecard.configs["a"]))
+    why, must_change, _ = (section.lines for section in reasons(scorecard.configs["a"]))
     assert why[0].startswith(f"3 of 3 trials {ended}.") and why[0].endswith("No module named yaml")
     assert "…" in why[0] and SECRET not in scorecard.model_dump_json()
     assert why[1] == "To see one: scorecard trials run --trial run-0001"
