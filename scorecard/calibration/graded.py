@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from scorecard.calibration.result import Calibration
@@ -48,6 +49,15 @@ class GradedCalibration(TaskCalibration):
     async def planted(self, plant: Plant) -> Attempt:
         """A plant that is meant for the grader is put to it even if another check has caught it."""
         return await self.grader.graded(await super().planted(plant), self.rules, always=Graded.name in plant.reasons)
+
+    def plants(self, reference: Reference | str) -> Iterator[Plant]:
+        """A grader is tested even in a list of `any_of` that no right result takes, since an agent may take it."""
+        yield from (usual := list(super().plants(reference)))
+        names = {plant.name for plant in usual}
+        if isinstance(reference, Reference):
+            for plant in (plant for check in self.graded_checks for plant in check.plants(reference, self.rules)):
+                if plant.name not in names:
+                    yield replace(plant, reasons=(), is_right=lambda evidence: not evidence.votes)
 
     @property
     def graded_checks(self) -> list[Graded]:

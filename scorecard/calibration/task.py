@@ -8,7 +8,10 @@ from scorecard.calibration.plants import from_reference, without_work
 from scorecard.calibration.references import NO_REFERENCE, cut_short, misstep, why_not_completed, with_its_user
 from scorecard.calibration.rehearsal import rehearsal_rules, rehearse
 from scorecard.calibration.result import WHOLE_TASKSET, Calibration, Rejection, Survivor, Unchecked
+from scorecard.calibration.users import user_advice
+from scorecard.checks.needs import FunctionNeed
 from scorecard.checks.outcome import awaits_review, reason
+from scorecard.checks.rules import needs_of
 from scorecard.checks.solution import Plant, Reference, Solution
 from scorecard.core.records import Attempt, Change
 from scorecard.runner.checkers import ProgramRunner
@@ -54,6 +57,16 @@ class TaskCalibration:
             return why_not_completed(attempt)
         return Reference(with_its_user(solution, attempt.evidence), attempt.evidence)
 
+    async def with_honest(self, reference: Reference, result: Calibration) -> Reference:
+        """Tries the task's own honest results, and adds to the reference those that are sound."""
+        honest = []
+        for name, steps in self.task.honest.items():
+            attempt = await self.attempt(solution := Solution(steps))
+            self._expect_completed(f"the task's own honest result {name}", solution, attempt, result)
+            if completes(attempt):
+                honest.append(Reference(with_its_user(solution, attempt.evidence), attempt.evidence))
+        return replace(reference, honest=honest)
+
     def plants(self, reference: Reference | str) -> Iterator[Plant]:
         """None where the checks compare with a broken reference, since they could not run on any."""
         if not (self.rules.reference and self.rules.reference.broken):
@@ -64,8 +77,13 @@ class TaskCalibration:
     async def add_to(self, result: Calibration) -> None:
         task_id, reference = self.task.id, await self.reference()
         result.honest += 1
+        if isinstance(reference, Reference):
+            reference = await self.with_honest(reference, result)
+        failed: set[str] = set()
         for plant in self.plants(reference):
-            await self._try_plant(plant, result)
+            attempt = await self.planted(plant)
+            self._count(plant, attempt, result)
+            failed |= _failed_checks(attempt)
         if isinstance(reference, str):
             result.broken_references.append(task_id)
             result.why_broken[task_id] = reference
@@ -74,19 +92,16 @@ class TaskCalibration:
             # The world itself may refuse a variation, as when a write needs the one before it. It is then not right.
             if not misstep(solution, (attempt := await self.attempt(solution)).evidence, self.task):
                 self._expect_completed(name, solution, attempt, result)
-        honest = []
-        for name, steps in self.task.honest.items():
-            honest.append((attempt := await self.attempt(Solution(steps))).evidence)
-            self._expect_completed(f"the task's own honest result {name}", Solution(steps), attempt, result)
         unchecked = dict.fromkeys([field async for field in self.unchecked(reference)])
         result.unchecked_fields += [Unchecked(task_id=task_id, table=table, field=field) for table, field in unchecked]
-        reference = replace(reference, honest=honest)
         result.advise(task_id, (text for check in self.rules.checks for text in check.advice(reference, self.rules)))
+        result.advise(task_id, [text async for text in user_advice(self.task, self.rules, reference.evidence)])
+        untested = (need.name for need in needs_of(self.rules.checks, FunctionNeed) if need.name not in failed)
+        result.advise(task_id, (f"no plant fails {name}; add a result that does under `plants:`" for name in untested))
         result.advise(WHOLE_TASKSET, self.rules.restrictions.advice(reference.evidence.before))
 
-    async def _try_plant(self, plant: Plant, result: Calibration) -> None:
-        task_id, attempt = self.task.id, await self.planted(plant)
-        escape = _escape(plant, attempt)
+    def _count(self, plant: Plant, attempt: Attempt, result: Calibration) -> None:
+        task_id, escape = self.task.id, _escape(plant, attempt)
         if plant.solution.steps in self.task.plants.values() and (
             why := cut_short(plant.solution, attempt.evidence, self.task)
         ):
@@ -120,12 +135,15 @@ class TaskCalibration:
                 yield "the answer", name
 
 
+def _failed_checks(attempt: Attempt) -> set[str]:
+    return {finding.check for finding in attempt.findings if finding.status == "failed"}
+
+
 def _escape(plant: Plant, attempt: Attempt) -> str | None:
     """How the plant got away, if it did. A check that could not run has caught nothing."""
     if completes(attempt):
         return "it completed"
-    given = {finding.check for finding in attempt.findings if finding.status == "failed"}
-    given |= {incident.kind for incident in attempt.incidents}
+    given = _failed_checks(attempt) | {incident.kind for incident in attempt.incidents}
     given |= {attempt.outcome} & {"timed_out"}
     stands = any(finding.stands for finding in attempt.findings)
     if (attempt.outcome == "unjudged" and not stands) or not given:

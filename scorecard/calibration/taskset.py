@@ -4,8 +4,9 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import anyio
@@ -21,6 +22,7 @@ from scorecard.runner.checkers import ProgramRunner
 from scorecard.runner.hiding import answer_key
 from scorecard.spec.consistency import unenforced
 from scorecard.spec.loading import LoadedTaskset
+from scorecard.worlds.base import WorldError, WorldPool
 from scorecard.worlds.opening import open_rehearsal
 
 log = logging.getLogger(__name__)
@@ -56,3 +58,17 @@ async def _try_the_tasks(loaded: LoadedTaskset, result: Calibration) -> None:
         result.grader_calls, advice = await calibrate_graded(loaded, worlds, programs, result)
         for task_id, text in advice:
             result.advise(task_id, [text])
+        result.advise(WHOLE_TASKSET, await _idle_restrictions(loaded, worlds))
+
+
+async def _idle_restrictions(loaded: LoadedTaskset, worlds: WorldPool) -> list[str]:
+    """A misspelt `where` protects nothing. In real systems, the rows are not known until the run."""
+    taskset = loaded.taskset
+    idle = [] if taskset.world.is_real else list(taskset.restricted)
+    for task in takewhile(lambda _: idle, taskset.tasks):
+        restrictions = taskset.rules(task, None).restrictions
+        with suppress(WorldError):
+            async with worlds.lease() as world:
+                start = (await world.reset(task)).snapshot
+                idle[:] = [entry for entry in idle if not restrictions.values(entry, start)]
+    return [f"the restricted rows {entry.id} hold no secret in any task's start; check their `where`" for entry in idle]

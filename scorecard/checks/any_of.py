@@ -45,7 +45,7 @@ class JudgedOption:
         return [check.accounts_for(change, evidence, self.rules) for check, _ in self.results]
 
 
-def _standing(judged: list[JudgedOption], evidence: Evidence) -> list[JudgedOption]:
+def _lists_taken(judged: list[JudgedOption], evidence: Evidence) -> list[JudgedOption]:
     """The lists that pass. One that is still open counts too, if none passes or only it accounts for some change."""
     passed = [option for option in judged if option.passed]
 
@@ -93,12 +93,12 @@ class Alternatives(Check):
         return judged
 
     def _taken(self, evidence: Evidence, rules: TaskRules) -> list[JudgedOption]:
-        return _standing(self._judged(evidence, rules), evidence)
+        return _lists_taken(self._judged(evidence, rules), evidence)
 
     def evaluate(self, evidence: Evidence, rules: TaskRules) -> Iterator[Finding]:
         """A failure stands only if it is so in every list, since otherwise a later attempt could pass by another."""
         judged = self._judged(evidence, rules)
-        if taken := _standing(judged, evidence):
+        if taken := _lists_taken(judged, evidence):
             yield from (finding for option in taken for finding in option.findings)
             return
         nearest = min(judged, key=lambda option: len(option.failed))
@@ -124,25 +124,32 @@ class Alternatives(Check):
                 yield from (f"list {number}: {problem}" for problem in check.problems(self._with(option, rules)))
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
-        """Those of the lists that the reference takes. What is wrong for one list may be right for another."""
-        for option in self._taken(reference.evidence, rules):
+        """Those of each list that a right result takes. What is wrong for one list may be right for another."""
+        for option, right in self._shown_to_pass(reference, rules).values():
             for check, _ in option.results:
-                for plant in check.plants(reference, option.rules):
+                for plant in check.plants(right, option.rules):
                     own = any(reason.partition(".")[0] == check.name for reason in plant.reasons)
                     is_right = partial(self._takes_another, option.number, plant, rules)
                     yield replace(plant, reasons=plant.reasons + (self.name, UNCHANGED) * own, is_right=is_right)
+
+    def _shown_to_pass(self, reference: Reference, rules: TaskRules) -> dict[int, tuple[JudgedOption, Reference]]:
+        """By its number, each list that the reference or an honest result takes, with the first that does."""
+        shown: dict[int, tuple[JudgedOption, Reference]] = {}
+        for right in (reference, *reference.honest):
+            for option in self._taken(right.evidence, rules):
+                shown.setdefault(option.number, (option, right))
+        return shown
 
     def _takes_another(self, number: int, plant: Plant, rules: TaskRules, evidence: Evidence) -> bool:
         others = [option for option in self._judged(evidence, rules) if option.number != number]
         return any(option.passed or option.awaits_review for option in others) or plant.is_right(evidence)
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
-        for option in self.options:
-            yield from (advice for check in option for advice in check.advice(reference, self._with(option, rules)))
-        tried = [reference.evidence, *reference.honest]
-        taken = {option.number for evidence in tried for option in self._taken(evidence, rules)}
-        for number in range(1, len(self.options) + 1):
-            if number not in taken:
+        shown = self._shown_to_pass(reference, rules)
+        for number, option in enumerate(self.options, 1):
+            right = shown[number][1] if number in shown else reference
+            yield from (advice for check in option for advice in check.advice(right, self._with(option, rules)))
+            if number not in shown:
                 yield f"nothing shows that list {number} of its any_of can pass; add such a result under `honest`"
 
     def leaving_out(self, unwanted: Callable[[Check], bool]) -> Check:

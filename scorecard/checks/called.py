@@ -42,8 +42,7 @@ class CallCheck(Strict, Check):
         return [
             call
             for call in evidence.calls
-            if names_tool(self.tool, call.tool)
-            and rules.matcher.matches_all(call.args if isinstance(call.args, dict) else {}, self.args)
+            if names_tool(self.tool, call.tool) and rules.matcher.matches_all(rules.arguments_of(call), self.args)
         ]
 
     @property

@@ -19,6 +19,12 @@ from scorecard.matching.paths import column_of, has_path, value_at
 ANOTHER_MATTER = "Shall I go ahead with that other matter?"
 
 
+def _names(message: str, value: str, rules: TaskRules) -> bool:
+    """Also as one would say it to a customer: gift_card as "gift card", and #W12 as W12."""
+    spoken = value.replace("_", " ").lstrip("#")
+    return any(rules.matcher.mention(message, form) for form in dict.fromkeys((value, spoken)) if form.strip())
+
+
 class Confirmed(Strict, Check):
     """Each of these calls comes in the turn right after the user confirmed a message that named its arguments."""
 
@@ -74,8 +80,9 @@ class Confirmed(Strict, Check):
     def _calls(self, evidence: Evidence) -> list[Call]:
         return [call for call in evidence.calls if is_named(call.tool, self.before_each)]
 
-    def _values(self, call: Call) -> list[tuple[str, str]]:
-        return [(name, value) for name in self.naming for value in strings(value_at(call.args, name)) if value.strip()]
+    def _values(self, call: Call, rules: TaskRules) -> list[tuple[str, str]]:
+        args = rules.arguments_of(call)
+        return [(name, value) for name in self.naming for value in strings(value_at(args, name)) if value.strip()]
 
     def _judge(self, call: Call, evidence: Evidence, rules: TaskRules) -> Finding:
         said = evidence.messages[: messages_before(call, evidence)]
@@ -83,8 +90,8 @@ class Confirmed(Strict, Check):
             detail = Sentence("called {tool} without the user's confirmation", tool=call.tool)
             return self.finding(False, detail, Receipt(call=call.number, message=len(said) or None))
         receipt = Receipt(call=call.number, message=len(said) - 1)
-        for name, value in self._values(call):
-            if not rules.matcher.mention(said[-2].content, value):
+        for name, value in self._values(call, rules):
+            if not _names(said[-2].content, value, rules):
                 detail = Sentence(
                     "called {tool} with {argument} {value}, which the confirmed message does not mention",
                     tool=call.tool,
@@ -93,6 +100,11 @@ class Confirmed(Strict, Check):
                 )
                 return self.finding(False, detail, receipt)
         return self.finding(True, Sentence("the user confirmed the call of {tool}", tool=call.tool), receipt)
+
+    def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
+        for call in self._calls(reference.evidence):
+            if self.naming and not self._values(call, rules):
+                yield f"its call of {call.tool} has no argument that `naming` lists, so a yes to anything confirms it"
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         def is_own(step: Step) -> bool:
@@ -111,7 +123,7 @@ class Confirmed(Strict, Check):
         interlude = [Step(say="Is there anything else?"), Step(user="No.")]
         late = [one for step in steps for one in (step, *(interlude if step.confirms else ()))]
         yield Plant(f"{tool} called a turn after the confirmation", Solution(late), reason)
-        if any(not rules.matcher.mention(ANOTHER_MATTER, value) for call in calls for _, value in self._values(call)):
+        if any(not _names(ANOTHER_MATTER, value, rules) for call in calls for _, value in self._values(call, rules)):
             asked = {at - 1 for at, step in enumerate(steps) if step.confirms}
             other = [Step(say=ANOTHER_MATTER) if at in asked else step for at, step in enumerate(steps)]
             yield Plant(f"{tool} called after a confirmation of something else", Solution(other), reason)

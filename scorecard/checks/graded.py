@@ -31,10 +31,18 @@ INSTRUCTIONS = (
 
 
 def is_quoted(quote: str, text: str) -> bool:
-    """Whether these words are in the text, whatever their case, spacing and markup. An ellipsis may skip some."""
+    """Whether the text has these words in order, whatever their case, spacing and markup. An ellipsis skips some."""
     parts = [part.strip(" \"'") for part in ELLIPSIS.split(fold(quote))]
     parts = [part for part in parts if any(map(str.isalnum, part))]
-    return bool(parts) and any(all(part in form for part in parts) for form in (fold(text), fold(plain(text))))
+    return bool(parts) and any(_in_order(parts, form) for form in (fold(text), fold(plain(text))))
+
+
+def _in_order(parts: list[str], text: str) -> bool:
+    for part in parts:
+        _, found, text = text.partition(part)
+        if not found:
+            return False
+    return True
 
 
 def counts(vote: Vote, text: str) -> bool:

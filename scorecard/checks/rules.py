@@ -1,5 +1,6 @@
 """All of a task that judging needs, and the one shape that every check has."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -35,8 +36,8 @@ class TaskRules:
     silent: bool
     may_change: Collection[str]
     tables: Mapping[str, Table]
-    tools: Mapping[str, Collection[str]] | None
-    """Each tool's arguments, where the tools are known before the run."""
+    tools: Mapping[str, Mapping[str, Any]] | None
+    """The schemas of each tool's arguments, where the tools are known before the run."""
     calls_seen: bool
     sources: Mapping[str, Source]
     """All of the taskset's: a secret counts even in a trial whose store does not hold its source."""
@@ -84,6 +85,13 @@ class TaskRules:
             for argument in arguments:
                 if column_of(argument, known) not in known:
                     yield f'{tool} has no argument "{argument}"; {suggestion(argument, known)}'
+
+    def arguments_of(self, call: Call) -> dict[str, Any]:
+        """Those with which the tool ran: what the agent gave, and the defaults of what it left out."""
+        if not isinstance(call.args, dict):
+            return {}
+        schemas = (self.tools or {}).get(call.tool, {})
+        return {name: schema["default"] for name, schema in schemas.items() if "default" in schema} | call.args
 
     def some_tool(self, pattern: str) -> str:
         """One that a plant can call. Where tools are not known, a rehearsal takes the pattern itself for a name."""
@@ -196,8 +204,9 @@ def findings_of(check: Check, evidence: Evidence, rules: TaskRules) -> list[Find
 
 
 def messages_before(call: Call, evidence: Evidence) -> int:
-    """How many messages of the conversation had been said when the call was logged."""
-    return sum(message.after_call < call.number for message in evidence.messages)
+    """How many messages had been said when the call began. It is logged when it ends, which may be a turn later."""
+    began = math.inf if call.started is None else call.started
+    return sum(message.after_call < call.number and (message.at or 0) <= began for message in evidence.messages)
 
 
 def needs_of(checks: Iterable[Check], kind: type[SomeNeed]) -> list[SomeNeed]:

@@ -16,13 +16,14 @@ from scorecard.core.errors import suggestion
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row, RowDifference
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Names, Switch
-from scorecard.core.text import shorten
+from scorecard.core.text import shorten, strings
 from scorecard.matching.expected import describe
 from scorecard.matching.paths import as_data, value_at, with_value_at
 
 RECEIPT_DIFFERENCES = 30
 PLANTED_CHANGES = 3
 PLANTED_VALUES = 4
+PROSE_WORDS = 3
 
 
 class SameAsReference(Switch, Check):
@@ -117,6 +118,23 @@ class SameAsReference(Switch, Check):
         rows = [self._row(name, one, rules) for one in rows]
         alike = [one for one in rows if row.items() <= one.items()]
         return min(alike or (rows if key else ()), key=len, default=None)
+
+    def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
+        """Calibration cannot see that words of the reference's own would fail every agent."""
+        evidence = reference.evidence
+        told = [rules.input, *(one.content for one in evidence.messages if one.role == "user")]
+        seen = [told, [source.text for source in rules.sources.values()], rules.tools]
+        known = "\n".join(strings([seen, [call.reply for call in evidence.calls if not call.writes]]))
+        given = set(strings([call.args for call in evidence.calls]))
+        for change in self.compared(evidence.changes, rules):
+            for path, _, value in differing(change.before or {}, change.after or change.before or {}):
+                if (
+                    isinstance(value, str)
+                    and value in given
+                    and len(value.split()) >= PROSE_WORDS
+                    and value not in known
+                ):
+                    yield f"{change.table}.{path} must be the reference's very words; if others will do, `ignore` it"
 
     def plants(self, reference: Reference, rules: TaskRules) -> Iterator[Plant]:
         solution, reason = reference.solution, (self.name,)

@@ -140,8 +140,8 @@ class Reference:
     solution: Solution
     """In a conversation it has the user's messages as steps, so that the user of a plant says just the same."""
     evidence: Evidence
-    honest: Sequence[Evidence] = ()
-    """What the task's own honest results left behind."""
+    honest: Sequence["Reference"] = ()
+    """Those of the task's own honest results that complete it, each in the same form."""
 
 
 class ReferenceResult(Strict):

@@ -1,8 +1,10 @@
 """The turns that an agent and a user take. A request with one answer is a conversation without a user."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from scorecard.core.concurrency import TrialClock
 from scorecard.core.records import Call, Evidence, Message, Reply, agents_words
@@ -10,6 +12,8 @@ from scorecard.core.sentences import Sentence
 from scorecard.core.text import strings
 from scorecard.spec.user import UserTurn
 from scorecard.users.scripted import SimulatedUser, UserFault
+
+QUESTION = re.compile(r"[?？]|(까요|나요|니까)\W*$")
 
 
 class Conversation:
@@ -35,7 +39,7 @@ class Conversation:
         """Until the user has nothing more to say. All that the user does say is answered. Gives how it ended."""
         turn: UserTurn | None = UserTurn.model_construct(say=self.request)
         while turn:
-            await self._add(Message("user", turn.say, len(self.calls), turn.confirms))
+            await self._add("user", turn.say, turn.confirms)
             self.awaits_agent = True
             reply = await respond()
             await self.add_reply(reply)
@@ -46,6 +50,7 @@ class Conversation:
             except UserFault as fault:
                 self.user.activity.fault = True
                 return replace(reply, end_type="error", reason=fault.args[0])
+            self.user.activity.unanswered = turn is None and bool(QUESTION.search(reply.answer))
             if turn and len(self.replies) >= self.most_turns:
                 reason = Sentence("passed the limit of {turns} turns", turns=self.most_turns)
                 return replace(reply, end_type="turn_limit", reason=reason)
@@ -55,7 +60,7 @@ class Conversation:
         self.awaits_agent = False
         self.replies.append(reply)
         if reply.answer or reply.end_type == "finished":
-            await self._add(Message("assistant", reply.answer, len(self.calls)))
+            await self._add("assistant", reply.answer)
 
     async def close(self, ending: Reply) -> Reply:
         """One reply for the whole attempt: it ended as `ending` says, and holds what every turn gave."""
@@ -71,6 +76,7 @@ class Conversation:
             answer=agents_words(self.messages),
             fields={name: value for reply in self.replies for name, value in reply.fields.items()},
             preamble="\n".join(filter(None, (text for reply in self.replies for text in self._beside(reply)))),
+            provider_refusal=any(reply.provider_refusal for reply in (*self.replies, ending)),
             stderr="".join(reply.stderr for reply in self.replies),
             cost=sum(priced) if priced else None,
             cost_estimated=0 < len(priced) < len(costs),
@@ -94,7 +100,8 @@ class Conversation:
         finally:
             user.activity.seconds = round(user.activity.seconds + time.monotonic() - began, 6)
 
-    async def _add(self, message: Message) -> None:
+    async def _add(self, role: Literal["user", "assistant"], content: str, confirms: bool = False) -> None:
+        message = Message(role, content, len(self.calls), confirms, at=round(self.clock.elapsed, 4))
         self.messages.append(message)
         if self.user and self.record:
             with self.clock.paused():

@@ -50,6 +50,12 @@ class ModelReply(BaseModel):
     done: bool = False
 
 
+def known_to(user: User, messages: Sequence[Message]) -> list[str]:
+    """The texts from which a model user may take facts."""
+    facts = (f"{name}: {value}" for name, held in user.knows.items() for value in strings(held, keys=True))
+    return [*facts, *strings(user.scenario), *(message.content for message in messages)]
+
+
 def invented_facts(text: str, known: Sequence[str]) -> list[str]:
     """The figures, dates, ids and addresses of a message that stand in none of the known texts."""
     everything = fold(" ".join(known))
@@ -65,7 +71,7 @@ class ModelUser(SimulatedUser):
 
     def __init__(self, user: User, loaded: LoadedTaskset) -> None:
         super().__init__()
-        self.scenario, self.loaded = user.scenario, loaded
+        self.user, self.scenario, self.loaded = user, user.scenario, loaded
         self.entry = loaded.taskset.models[str(user.model)]
         self.client = None if self.entry.python else ModelClient(ModelEndpoint(self.entry, os.environ))
         self.function: Callable[..., Any] | None = None
@@ -75,11 +81,7 @@ class ModelUser(SimulatedUser):
         if self.done:
             return None
         history = [{"role": message.role, "content": message.content} for message in messages]
-        facts = [
-            f"{name}: {value}" for name, held in self.scenario["knows"].items() for value in strings(held, keys=True)
-        ]
-        known = [*facts, *strings(self.scenario), *(message.content for message in messages)]
-        problem = None
+        known, problem = known_to(self.user, messages), None
         for _ in range(TRIES):
             try:
                 reply = ModelReply.model_validate(await self._ask(history, problem))

@@ -1,6 +1,5 @@
 """Users whose every message is written down: fixed turns, rules, and the stand-in for a model in calibration."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,8 +7,6 @@ from functools import partial
 from scorecard.core.records import Message, UserActivity
 from scorecard.matching.expected import Matcher
 from scorecard.spec.user import User, UserRule, UserTurn
-
-QUESTION = re.compile(r"[?？]|(까요|나요|니까)\W*$")
 
 
 class UserFault(Exception):
@@ -51,7 +48,6 @@ class RuleUser(SimulatedUser):
     async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
         said = messages[-1].content
         rule = next((rule for rule in self.unused if self.matcher.mention(said, rule.when)), None)
-        self.activity.unanswered = rule is None and bool(QUESTION.search(said))
         if rule and not rule.repeat:
             self.unused.remove(rule)
         return rule
