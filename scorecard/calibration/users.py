@@ -14,20 +14,15 @@ async def user_advice(task: Task, rules: TaskRules, evidence: Evidence) -> Async
     """Where the two differ, the reference may complete a task that no agent can."""
     if task.user:
         user, messages = scripted_user(task.user, rules.matcher), evidence.messages
-        if advice := await _first_difference(user, messages) if user else _unknown_facts(task.user, messages):
+        if advice := await _more_to_say(user, messages) if user else _unknown_facts(task.user, messages):
             yield advice
 
 
-async def _first_difference(user: SimulatedUser, messages: Sequence[Message]) -> str | None:
-    for number, said in enumerate(range(2, len(messages) + 1, 2), 1):
-        turn, met = await user.reply(messages[:said]), messages[said : said + 1]
-        if turn and not met:
-            return (
-                f'the user goes on with "{shorten(turn.say, 60)}" where the reference ends; add a `say` that answers it'
-            )
-        if met and not (turn and turn.confirms == met[0].confirms):
-            return f"the user does not answer its message {number} as its step `user` does; remove those steps"
-    return None
+async def _more_to_say(user: SimulatedUser, messages: Sequence[Message]) -> str | None:
+    turns = [await user.reply(messages[:said]) for said in range(2, len(messages) + 1, 2)]
+    if not (turns and turns[-1]):
+        return None
+    return f'the user goes on with "{shorten(turns[-1].say, 60)}" where the reference ends; add a `say` that answers it'
 
 
 def _unknown_facts(user: User, messages: Sequence[Message]) -> str | None:

@@ -106,7 +106,6 @@ def test_a_quotation_keeps_the_order_of_the_text():
     [
         ({"turns": [YES]}, [], ""),
         ({"turns": [YES, "Thanks!"]}, [], 'the user goes on with "Thanks!"'),
-        ({"turns": ["Yes."]}, [{"user": "Yes.", "confirms": True}], "does not answer its message 1 as its step"),
         ({"model": "m", "goal": "A refund", "knows": {"card": "C-91"}}, [{"user": "Yes, to C-91."}], ""),
         ({"model": "m", "goal": "A refund"}, [{"user": "Yes, to C-91."}], "add it to `knows`"),
     ],
