@@ -76,7 +76,7 @@ class Called(CallCheck):
             yield self.could_not_run(CALLS_UNSEEN)
             return
         what, attempts = self.described, self.attempts(evidence, rules)
-        calls = [call for call in attempts if call.ok or (call.fault in REPLY_LOST and call.changes)]
+        calls = [call for call in attempts if call.ok or (call.fault in REPLY_LOST and (call.writes or call.changes))]
         first = min(self._others(self.before, evidence), default=len(evidence.calls) + 1)
         last = max(self._others(self.after, evidence), default=0)
         if in_order := [call for call in calls if last < call.number < first]:

@@ -44,8 +44,9 @@ class Restrictions:
     def __init__(
         self, entries: Sequence[RestrictedRows] = (), matcher: Matcher | None = None, open_texts: Sequence[str] = ()
     ) -> None:
-        """`open_texts` are the sources that any agent may read."""
-        self.entries, self.matcher, self.open_texts = entries, matcher or Matcher(), open_texts
+        """`open_texts` are the sources that any agent may read. Each `where` is open too, since the brief shows it."""
+        self.entries, self.matcher = entries, matcher or Matcher()
+        self.open_texts = [*open_texts, *(describe(entry.where) for entry in entries if entry.where)]
         self._known: deque[tuple[Snapshot, SecretsById]] = deque(maxlen=KEPT_STARTS)
 
     def instructions(self) -> list[str]:
@@ -87,7 +88,7 @@ class Restrictions:
     def advice(self, start: Snapshot) -> Iterator[str]:
         for entry in self.entries:
             if len(self.values(entry, start)) > len(self.secrets(start).get(entry.id, ())):
-                yield f"some values of {entry.id} are no secrets, since open rows or sources hold them too"
+                yield f"some values of {entry.id} are no secrets, since open rows, sources or a `where` hold them too"
 
     def readable(self, snapshot: Snapshot) -> Snapshot:
         """Without the rows that an agent must not be handed."""

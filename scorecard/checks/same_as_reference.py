@@ -120,8 +120,20 @@ class SameAsReference(Switch, Check):
         return min(alike or (rows if key else ()), key=len, default=None)
 
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
-        """Calibration cannot see that words of the reference's own would fail every agent."""
-        evidence = reference.evidence
+        yield from self._own_words(reference.evidence, rules)
+        yield from self._twins(reference.evidence, rules)
+
+    def _twins(self, evidence: Evidence, rules: TaskRules) -> Iterator[str]:
+        """Start rows that differ only in what is not compared, such as a generated id, cannot be told apart."""
+        changed = [change for change in self.compared(evidence.changes, rules) if change.before is not None]
+        for name in dict.fromkeys(change.table for change in changed):
+            at_start = Counter(_spelling(self._row(name, row, rules)) for row in evidence.before.get(name, []))
+            touched = Counter(_spelling(change.before) for change in changed if change.table == name)
+            if any(at_start[row] > count for row, count in touched.items()):
+                yield f"a change to another row of {name} that looks the same passes too; give each a value of its own"
+
+    def _own_words(self, evidence: Evidence, rules: TaskRules) -> Iterator[str]:
+        """Free text that the reference made up would fail every agent."""
         told = [rules.input, *(one.content for one in evidence.messages if one.role == "user")]
         seen = [told, [source.text for source in rules.sources.values()], rules.tools]
         known = "\n".join(strings([seen, [call.reply for call in evidence.calls if not call.writes]]))

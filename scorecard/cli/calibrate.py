@@ -42,7 +42,7 @@ def _lines(result: "Calibration") -> Iterator[str]:
         yield f"{result.left_to_reviewers} wrong results are left to the reviewers to reject."
     accepted = result.honest - len(result.wrongly_rejected) - len(result.broken_references)
     yield (
-        f"{'CALIBRATED' if result.ok else 'NOT CALIBRATED'}  {result.taskset}, {result.tasks} tasks:"
+        f"{'CALIBRATED' if result.ok else 'NOT CALIBRATED'}  {result.taskset}, {result.tasks} task{'s' * (result.tasks != 1)}:"
         f" {result.caught} of {result.planted} wrong results caught,"
         f" {accepted} of {result.honest} right results accepted{' (cached)' * result.cached}."
     )

@@ -74,6 +74,8 @@ class Message:
     """How many calls had been logged by then, which places it among them."""
     confirms: bool = False
     """The user confirmed what the agent had just asked."""
+    at: float | None = field(default=None, compare=False)
+    """When it was said, in seconds on the agent's clock."""
 
 
 def agents_words(messages: Iterable[Message]) -> str:
@@ -91,7 +93,7 @@ class UserActivity:
     fault: bool = False
     """A simulated user invented facts or gave no usable reply, which ended the attempt in `error`."""
     unanswered: bool = False
-    """The agent's last message was a question that no rule answered."""
+    """The agent's last message was a question that the user left unanswered."""
 
 
 @dataclass(slots=True)

@@ -37,7 +37,7 @@ class ConversationTotals:
     def notes(self, config: str) -> Iterator[Sentence]:
         if unanswered := self.unanswered[config]:
             yield Sentence(
-                "Failed trials that ended on a question which no rule of the user answered: {count}, in {tasks}."
+                "Failed trials that ended on a question which the user did not answer: {count}, in {tasks}."
                 " The task may be at fault.",
                 count=unanswered.total(),
                 tasks=shorten(", ".join(sorted(unanswered))),

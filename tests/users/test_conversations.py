@@ -127,7 +127,7 @@ def test_rules_and_the_limit_on_turns(ws):
         ("completed", "finished"),
         ("failed", "turn_limit"),
     ]
-    assert any("no rule of the user answered: 1, in once" in note for note in card.notes)
+    assert any("the user did not answer: 1, in once" in note for note in card.notes)
 
 
 @pytest.mark.parametrize(
