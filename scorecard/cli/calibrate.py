@@ -40,9 +40,10 @@ def _lines(result: "Calibration") -> Iterator[str]:
         yield f"Adopted a reference for {', '.join(result.adopted)}: read it in the taskset's references.yaml."
     if result.left_to_reviewers:
         yield f"{result.left_to_reviewers} wrong results are left to the reviewers to reject."
+    tasks = f"{result.tasks} task{'s' * (result.tasks != 1)}"
     accepted = result.honest - len(result.wrongly_rejected) - len(result.broken_references)
     yield (
-        f"{'CALIBRATED' if result.ok else 'NOT CALIBRATED'}  {result.taskset}, {result.tasks} task{'s' * (result.tasks != 1)}:"
+        f"{'CALIBRATED' if result.ok else 'NOT CALIBRATED'}  {result.taskset}, {tasks}:"
         f" {result.caught} of {result.planted} wrong results caught,"
         f" {accepted} of {result.honest} right results accepted{' (cached)' * result.cached}."
     )
