@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV_VERSION := 0.13.15
 ACROSS ?= tests
 
-.PHONY: install demo test test-lowest test-on lint bench pin
+.PHONY: install demo test test-lowest test-on test-installs lint bench pin
 
 install: .venv/installed
 
@@ -33,6 +33,19 @@ test-on: install
 	$(BIN)/uv venv --quiet --clear --python $(OTHER) .venv/other
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/other/bin/python -r requirements.txt -e .
 	.venv/other/bin/pytest -n 2 $(ACROSS)
+
+# Installs the last commit from a wheel and from a git URL, and runs both demos with each.
+test-installs: install
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; uv=$(CURDIR)/$(BIN)/uv; \
+	$$uv build --quiet --wheel --out-dir $$work; \
+	for source in $$work/*.whl git+file://$(CURDIR)@$$(git rev-parse HEAD); do \
+		cd $$(mktemp -d -p $$work); \
+		$$uv venv --quiet --python $(CURDIR)/$(BIN)/python venv; \
+		$$uv pip install --quiet --python venv/bin/python -c $(CURDIR)/requirements.txt $$source; \
+		venv/bin/scorecard demo > demo.txt; grep -q 'C: STOP' demo.txt; \
+		venv/bin/scorecard demo support-desk > desk.txt; grep -q 'careful: LIMITED_PILOT' desk.txt; \
+		venv/bin/scorecard init shop --world python > init.txt; \
+	done
 
 lint: install
 	$(BIN)/ruff check .
