@@ -6,18 +6,18 @@ the user chooses with `--columns`.
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import islice
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.sentences import Sentence
 from scorecard.importers.columns import CARD_TEXTS, CLAIM, DIGITS, EXTRA, RECORD, is_outcome, parse_cost, parse_outcome
 from scorecard.importers.files import ResultFile
-from scorecard.sheets.cells import is_blank, parse_number, shortened
+from scorecard.sheets.cells import is_blank, parse_count, parse_number, shortened
 from scorecard.sheets.headings import HEADINGS, word_key
 from scorecard.sheets.sheet import Sheet, SheetRow, TableFile, refuse_twins
 
@@ -44,16 +44,23 @@ STATUSES = ("result", "status", "결과")
 """These may only say that a case ran."""
 OPTIONAL = {
     "kind": ("category",),
-    "seconds": ("duration_seconds", "duration_sec", "duration_s", "latency_seconds", "latency_sec", "latency_s"),
+    "seconds": tuple(
+        f"{what}_{unit}" for unit in ("seconds", "sec", "s", "ms") for what in ("duration", "latency", "elapsed")
+    ),
     "cost": ("cost_usd",),
     "input": ("input", "question", "query", "user_input", "instruction", "prompt"),
     "expected": ("expected", "expected_output", "expected_answer", "expected_behavior", "ground_truth", "gold"),
     "answer": ("actual_output", "agent_response", "response", "output", "actual", "prediction", "reply", "answer"),
-    "reason": ("reason", "reasons", "failure_reason", "failures", "explanation", "notes"),
+    "reason": (
+        *("reason", "reasons", "failure_reason", "fail_reason", "failures", "final_failures", "failed_checks"),
+        *("fails", "problems", "explanation", "notes"),
+    ),
     "error": ("error",),
     "messages": ("messages", "conversation", "transcript"),
     "calls": ("calls", "tool_calls", "tools_called", "tools_used"),
 }
+SEPARATING = {"config": ("model", "agent"), "repeat": ("trial", "run", "rep", "epoch", "iteration")}
+"""These are read only where a task has several rows, and they tell those apart."""
 _RAN = {"completed", "ok", "success", "succeeded", "successful"}
 # A home-made table may use these headings for something else. They are read only if their cells fit.
 _MUST_FIT: dict[str, Callable[[str], object]] = {
@@ -152,10 +159,10 @@ class Candidate:
         others = [index for index, cell in enumerate(self.sheet.header[1]) if re.search(r"(?i)[_ ]id$", cell.strip())]
         return found or [index for index in others if len(set(self.cells(index))) == len(self._sample)][:1]
 
-    def fits(self, name: str, index: int) -> bool:
+    def fits(self, parse: Callable[[str], object], index: int) -> bool:
         with suppress(ValueError):
-            for cell in set(self.cells(index)) if name in _MUST_FIT else ():
-                _MUST_FIT[name](cell)
+            for cell in set(self.cells(index)):
+                parse(cell)
             return True
         return False
 
@@ -248,11 +255,39 @@ def _table(candidate: Candidate, file: ResultFile) -> tuple[Sheet, Guess]:
         headings = [*OPTIONAL.get(name, ()), name, *HEADINGS.get(name, ())]
         indexes = candidate.under(headings if name == "answer" else [name, *headings])
         free = [index for index in indexes if index not in positions.values() or name == "input"]
-        if free and candidate.fits(name, free[0]):
+        if free and (name not in _MUST_FIT or candidate.fits(_MUST_FIT[name], free[0])):
             positions[name] = free[0]
+    positions |= _separating(candidate, positions, file)
     sheet = refuse_twins(replace(candidate.sheet, positions=positions))
     words_only = "outcome" not in candidate.named and passes[0] in candidate.under(STATUSES)
     return sheet, Guess(words_only, id_from_input=not ids)
+
+
+def _separating(candidate: Candidate, positions: Mapping[str, int], file: ResultFile) -> dict[str, int]:
+    """The fewest further columns that make each row a trial of its own, if there is one such choice."""
+    known = [positions[name] for name in ("task_id", *SEPARATING) if name in positions]
+    offered = [
+        (name, index)
+        for name, headings in SEPARATING.items()
+        if name not in positions and name not in file.columns
+        for index in candidate.under(headings)
+        if index not in positions.values() and (name != "repeat" or candidate.fits(parse_count, index))
+    ]
+
+    def separates(indexes: Iterable[int]) -> bool:
+        rows = [row for row in zip(*map(candidate.cells, (*known, *indexes)), strict=True) if row[0]]
+        return len(set(rows)) == len(rows)
+
+    for size in range(len(SEPARATING) + 1):
+        choices = [dict(choice) for choice in combinations(offered, size) if len(dict(choice)) == size]
+        if fitting := [choice for choice in choices if separates(choice.values())]:
+            return fitting[0] if len(fitting) == 1 else {}
+    return {}
+
+
+def in_milliseconds(sheet: Sheet) -> bool:
+    """Whether the heading of its time says so, as `latency_ms` and `Time (ms)` do."""
+    return bool(re.search(r"(?:(?i:[\W_]ms)|Ms)\W*$", sheet.header[1][sheet.positions["seconds"]]))
 
 
 def _agree(sheet: Sheet, indexes: list[int]) -> bool:

@@ -6,7 +6,7 @@ from scorecard.core.errors import BadInput
 from scorecard.core.records import Trial, TrialCard
 from scorecard.importers.columns import CARD_TEXTS, DIGITS, EXTRA, RECORD, is_outcome
 from scorecard.importers.files import CARD, FileResults, ResultFile, select_records
-from scorecard.importers.homemade import Guess, columns_note, separating_columns
+from scorecard.importers.homemade import Guess, columns_note, in_milliseconds, separating_columns
 from scorecard.importers.raw_table import RawTable
 from scorecard.importers.table_values import final_outcome, read_values, table_results
 from scorecard.sheets.headings import headings
@@ -28,6 +28,8 @@ def read(file: ResultFile, sheet: Sheet, guess: Guess | None = None) -> FileResu
     table.refuse(f"{values['task_id']} is null", "task_id", "blank; give the task's id, or delete the row")
     if guess and guess.id_from_input:
         values["task_id"] = f"'task ' || md5({values['task_id']})[:12]"
+    if "seconds" in values and in_milliseconds(sheet):
+        values["seconds"] = f"({values['seconds']} / 1000)"
     if table.count() <= _MOST_ROWS_TO_PLACE_A_REPEAT:
         _refuse_repeated_trial(table, values, guess)
     flags = {name: f"coalesce({values.get(name, 'null')}, false)" for name in ("provider_refusal", "cost_estimated")}

@@ -65,7 +65,7 @@ def test_without_ids_the_input_tells_tasks_apart_and_stays_out_of_them(files):
         ("case,status,score\na,completed,0.2\n", "--columns outcome=status", "outcome=status", (1, 0)),
         ("case,leaked\na,true\n", "--columns outcome=leaked", {"outcome": "leaked"}, (1, 0)),
         ("id,case,try,ok\n1,a,1,y\n2,a,2,n\n", "choose one of id, case", "task_id=case,repeat=try", (1, 1)),
-        ("case,note,run,ok\na,x,1,1\na,y,2,0\nb,z,1,1\n", "--columns repeat=run", "repeat=run", (2, 1)),
+        ("case,note,lap,ok\na,x,1,1\na,y,2,0\nb,z,1,1\n", "--columns repeat=lap", "repeat=lap", (2, 1)),
         ("case,incident,ok\na,INC-7,1\n", "is not an incident", "incidents=", (1, 0)),
         ({"old": ROWS, "new": ROWS[:1]}, "--columns rows=old", "rows=new", (1, 0)),
         (workbook([["id", "ok"], ["a", 1]], [["id", "ok"], ["a", 0]]), "each hold results", "rows=Sheet1", (0, 1)),
@@ -98,3 +98,25 @@ def test_a_column_of_configurations(files):
 )
 def test_refusals(files, content, columns, said):
     assert said in files.refusal(content, columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("content", "trials"),
+    [
+        ("model,id,run,ok\nm,a,7,1\nn,a,7,0\n", {("m", 1), ("n", 1)}),
+        ("model,id,run,ok\nm,a,1,1\nm,a,2,0\nn,a,1,1\n", {("m", 1), ("m", 2), ("n", 1)}),
+    ],
+)
+def test_models_and_runs_tell_the_rows_of_a_task_apart(files, content, trials):
+    assert {(card.trial.config, card.trial.repeat) for card in files.trial_cards(content)} == trials
+
+
+def test_a_model_column_splits_no_table_unless_it_alone_can(files):
+    assert len(files.cards("model,id,ok\nm,a,1\nn,b,0\n")) == 1
+    assert "They differ in model, run" in files.refusal("model,id,run,ok\nm,a,1,1\nn,a,2,0\n")
+
+
+@pytest.mark.parametrize(("heading", "columns"), [("latency_ms", None), ("Time (ms)", "seconds=Time (ms)")])
+def test_milliseconds_become_seconds(files, heading, columns):
+    (card,) = files.trial_cards(f"id,ok,{heading}\na,1,1500\n", columns=columns)
+    assert card.trial.seconds == 1.5
