@@ -1,14 +1,16 @@
 """Imports an agent before its trials are forked, and notices when trials could not share that import."""
 
+import inspect
 import os
 import random
 import stat
 import sys
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 FOLDER_VARIABLES = ("PWD", "TMPDIR", "XDG_CACHE_HOME")
@@ -25,18 +27,20 @@ class ImportWatch:
     def __init__(self, variables: Collection[str]) -> None:
         """`variables` are those whose value differs from trial to trial."""
         self.variables = {*variables, *map(os.fsencode, variables)}
-        self.read_variable = self.used_folders = False
+        self.read_variable = self.used_folders = self.drew_at_random = False
         self.environment, self.modules, self.folder = dict(os.environ), set(sys.modules), Path.cwd()
         self.descriptors, self.shared_memory, self.random = _descriptors(), _shared_memory(), random.getstate()
 
     def import_agent(self, module: str, *, folders_follow: bool) -> bool:
         """Whether trials may share it. With `folders_follow`, the paths of this process's folders lead to a trial's."""
         try:
-            with self._watching():
+            with self._watching(), self._watching_draws():
                 import_module(module)
         except BaseException:
             return False
-        return (folders_follow or not self.used_folders) and random.getstate() == self.random and self._left_nothing()
+        if self.drew_at_random or random.getstate() != self.random:
+            return False
+        return (folders_follow or not self.used_folders) and self._left_nothing()
 
     def import_libraries(self, names: list[str], environment: Mapping[str, str]) -> bool:
         """Whether trials may share them. They see the variables that the agent's own import had set."""
@@ -56,9 +60,9 @@ class ImportWatch:
             name
             for name, module in list(sys.modules.items())
             if name not in self.modules
-            and (top := name.partition(".")[0]) != agent.partition(".")[0]
+            and name.partition(".")[0] != agent.partition(".")[0]
             and all(name.rsplit(".", up)[0] in sys.modules for up in range(1, name.count(".") + 1))
-            and (top in sys.stdlib_module_names or _is_installed(module))
+            and _is_library(name, getattr(module, "__dict__", {}))
         ]
         return {"names": names, "environment": dict(os.environ.items() - self.environment.items())}
 
@@ -84,6 +88,27 @@ class ImportWatch:
         finally:
             environ.__getitem__, os.getcwd = read, getcwd
 
+    @contextmanager
+    def _watching_draws(self) -> Iterator[None]:
+        """A session id or a generator that is made at import would tie the trials to each other."""
+        sources = [(os, "urandom"), (random, "_urandom"), (random.Random, "seed")]
+        originals = [getattr(owner, name) for owner, name in sources]
+
+        def watched(draw: Callable[..., Any]) -> Callable[..., Any]:
+            def watched_draw(*args: Any, **keywords: Any) -> Any:
+                self.drew_at_random |= _is_for_agent(inspect.currentframe())
+                return draw(*args, **keywords)
+
+            return watched_draw
+
+        for (owner, name), draw in zip(sources, originals, strict=True):
+            setattr(owner, name, watched(draw))
+        try:
+            yield
+        finally:
+            for (owner, name), draw in zip(sources, originals, strict=True):
+                setattr(owner, name, draw)
+
     def _left_nothing(self) -> bool:
         if self.read_variable or threading.active_count() > 1 or Path.cwd() != self.folder:
             return False
@@ -98,8 +123,20 @@ class ImportWatch:
         return _threads() == 1
 
 
-def _is_installed(module: object) -> bool:
-    path = getattr(module, "__dict__", {}).get("__file__")
+def _is_for_agent(frame: FrameType | None) -> bool:
+    """Whether the module being imported is the agent's own. `tempfile` makes a new generator after a fork."""
+    while frame and frame.f_globals.get("__name__") != "tempfile":
+        if frame.f_code.co_name == "<module>":
+            name = frame.f_globals.get("__name__", "")
+            return name != "__main__" and not _is_library(name, frame.f_globals)
+        frame = frame.f_back
+    return False
+
+
+def _is_library(name: str, members: Mapping[str, Any]) -> bool:
+    if name.partition(".")[0] in sys.stdlib_module_names:
+        return True
+    path = members.get("__file__")
     return isinstance(path, str) and not LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))  # noqa: PTH206
 
 

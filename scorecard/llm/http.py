@@ -111,8 +111,12 @@ class HttpConnection:
 def _target(url: str) -> tuple[httpx2.URL, dict[str, str]]:
     """The URL, and the header for a user and password in it."""
     parsed = httpx2.URL(url)
-    login = b64encode(f"{parsed.username}:{parsed.password}".encode()).decode()
-    return parsed, {"authorization": f"Basic {login}"} if parsed.userinfo else {}
+    return parsed, {"authorization": basic_login(parsed)} if parsed.userinfo else {}
+
+
+def basic_login(url: httpx2.URL) -> str:
+    """The user and password in a URL, as the value of an authorization header."""
+    return "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
 
 
 def warm_up() -> None:

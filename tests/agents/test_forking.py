@@ -81,6 +81,9 @@ def test_an_import_that_trials_cannot_share_is_made_in_each(ws):
         "pool.submit(int).result()\nanswer = lambda brief, tools: pool.submit(bool, 1).result(20)",
         "file": "own = open(__file__)\nanswer = lambda brief, tools: 'answer' in own.read()",
         "seeded": "import random\nrandom.seed(1)\nanswer = lambda *_: random.random() == random.Random(1).random()",
+        "session": "import uuid\nSESSION = uuid.uuid4()\nanswer = lambda *_: True",
+        "token": "import secrets\nSESSION = secrets.token_hex()\nanswer = lambda *_: True",
+        "generator": "import random\nDICE = random.Random()\nanswer = lambda *_: True",
     }
     agents = {f"by_{name}": counted(ws, f"by_{name}", source) for name, source in sources.items()}
     plain = "answer = lambda *_: True"
