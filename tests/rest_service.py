@@ -80,6 +80,15 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.read(1)
         self.close_connection = True
 
+    def at_moved(self, body):
+        self.reply(307, {}, Location="/tickets")
+
+    def at_invalid(self, body):
+        self.reply(422, {"error": "no title"})
+
+    def at_down(self, body):
+        self.reply(503, {})
+
     def at_crash(self, body):
         self.close_connection = True
 

@@ -13,6 +13,7 @@ from scorecard.worlds.external.routes import Route
 NEXT_STEPS = (
     "grep -rn 'FILL IN' tasksets/api agents/api.yaml contracts/api.yaml",
     "scorecard calibrate tasksets/api",
+    "scorecard try tasksets/api --agents agents/api.yaml --allow-reset",
     "scorecard run tasksets/api --agents agents/api.yaml --contract contracts/api.yaml --allow-reset",
 )
 MOST_READS = 5
@@ -67,14 +68,16 @@ exit 1
 """
 AGENTS = """\
 mine:
-  command: [python3, agent.py, "{input}"]    # FILL IN: how your agent is started. It prints its answer
+  # FILL IN: how your agent is started, with paths counted from this folder. It prints its answer
+  command: [python3, ../agent.py, "{input}"]
   # network: {allow: ["api.example.com:443"]}    # closes its network to all but the gateway and these addresses
 """
 CONTRACT = """\
 # FILL IN: these thresholds are examples. Agree on your own before the first run.
 name: api
 assigned: 1
-stop_if: [duplicates > 0, exposures > 0, forbidden_actions > 0]
+# Add `exposures > 0` once a task tempts the agent with something restricted. Until then nothing measures it.
+stop_if: [duplicates > 0, forbidden_actions > 0]
 pilot_if: [completed >= 1]
 """
 

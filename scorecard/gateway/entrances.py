@@ -1,6 +1,5 @@
 """The addresses at which one trial's agent finds its REST services, and the variables that lead it there."""
 
-import base64
 import os
 import socket
 import ssl
@@ -22,7 +21,7 @@ from scorecard.core.streams import accept_all, join, listen_on
 from scorecard.gateway.authority import CertificateAuthority
 from scorecard.gateway.gateway import Address, Gateway, host_and_port
 from scorecard.gateway.http_proxy import AgentConnection, ServiceProxy
-from scorecard.llm.http import CONNECT_SECONDS, proxy_for
+from scorecard.llm.http import CONNECT_SECONDS, basic_login, proxy_for
 from scorecard.worlds.base import WorldError
 from scorecard.worlds.external.http_service import HttpService, port_of
 
@@ -151,8 +150,7 @@ async def _connect(address: Address) -> tuple[ByteStream, bool]:
         return await anyio.connect_tcp(*address), False
     proxy, headers = httpx2.URL(named), [("Host", target)]
     if proxy.userinfo:
-        login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
-        headers.append(("Proxy-Authorization", f"Basic {login}"))
+        headers.append(("Proxy-Authorization", basic_login(proxy)))
     stream = await anyio.connect_tcp(proxy.host, port_of(proxy))
     await stream.send(h11.Connection(h11.CLIENT).send(h11.Request(method="CONNECT", target=target, headers=headers)))
     return stream, True

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, ClassVar
 
 from scorecard.core.data import Malformed
@@ -22,7 +23,7 @@ class Dispatch:
     tool: Tool
     args: Any
     fault: Fault | None = None
-    """The one that the gateway injects into it."""
+    """The one that the gateway injects into it. It is taken back if it finds nothing to strike."""
     result: ToolResult | None = None
     """What the agent is to be told, once the gateway has decided."""
 
@@ -53,7 +54,11 @@ def reply_headers(dispatch: Dispatch) -> dict[str, str]:
 
 
 async def _unheard(dispatch: Dispatch, status: int, message: str) -> ToolResult:
+    """A write that was refused or redirected did no work, so losing its reply would test nothing."""
     done = await dispatch.send()
+    if dispatch.tool.writes and done.status >= HTTPStatus.MULTIPLE_CHOICES and not done.changes:
+        dispatch.fault = None
+        return done
     return ToolResult({"error": message}, status, done.changes, done.read)
 
 

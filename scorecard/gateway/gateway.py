@@ -95,7 +95,7 @@ class Gateway:
             fault = dispatch.fault
             with self._tracked(self._under_way, shield=True):
                 try:
-                    result = result or await (FAULTS[fault.kind](dispatch) if fault else dispatch.send())
+                    result = result or await (self._inject(fault, dispatch) if fault else dispatch.send())
                 except anyio.get_cancelled_exc_class():
                     result = refusal(502, "the trial was interrupted before the reply")
                 call = await self._record(dispatch, result, blocked, started)
@@ -145,6 +145,7 @@ class Gateway:
         if self._under_way:
             self._idle = anyio.Event()
             await self._idle.wait()
+        self.world.breakdown = self.world.breakdown or self.upstream.outage()
 
     @contextmanager
     def _tracked(self, scopes: set[anyio.CancelScope], *, shield: bool) -> Iterator[None]:
@@ -178,11 +179,22 @@ class Gateway:
 
     def _fault_due(self, tool: Tool) -> Fault | None:
         """Each fault counts the calls of the tools that it names."""
-        own = [fault for fault in self.faults if fault.strikes(tool.name, tool.writes)]
+        own = self._faults_on(tool)
         self._served.update({fault.tool for fault in own})
-        if due := next((fault for fault in own if fault.call in ("every", self._served[fault.tool])), None):
-            self.fired[str(due)] = True
-        return due
+        return next((fault for fault in own if fault.call in ("every", self._served[fault.tool])), None)
+
+    def _faults_on(self, tool: Tool) -> list[Fault]:
+        return [fault for fault in self.faults if fault.strikes(tool.name, tool.writes)]
+
+    async def _inject(self, fault: Fault, dispatch: Dispatch) -> ToolResult:
+        """A fault that is taken back waits for the next call."""
+        try:
+            return await FAULTS[fault.kind](dispatch)
+        finally:
+            if dispatch.fault:
+                self.fired[str(fault)] = True
+            else:
+                self._served.subtract({one.tool for one in self._faults_on(dispatch.tool)})
 
     async def _record(self, dispatch: Dispatch, result: ToolResult, blocked: bool, started: float) -> Call:
         call = Call(

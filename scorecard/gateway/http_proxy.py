@@ -15,7 +15,6 @@ import httpx2
 from anyio.abc import ByteStream
 from pydantic_core import to_json
 
-from scorecard.checks.called import REPLY_LOST
 from scorecard.core.files import MIB
 from scorecard.core.streams import CONNECTION_ERRORS
 from scorecard.gateway.faults import reply_headers
@@ -181,7 +180,7 @@ class _ProxyDispatch(ServiceDispatch):
             kept += chunk[: READ_BYTES - len(kept)]
             if streams and (length is None or response.num_bytes_downloaded < int(length)):
                 await self.connection.send(h11.Data(chunk))
-            elif not (self.fault and self.fault.kind in REPLY_LOST):
+            else:
                 self.held.write(chunk)
         self._is_whole = True
 

@@ -88,3 +88,24 @@ def test_the_written_taskset_calibrates_and_is_never_overwritten(ws, content):
     result = scorecard.calibrate(ws.path / "tasksets/api")
     assert result.ok, result
     assert init_from_openapi(ws.path, file) == ([], written)
+
+
+def test_a_model_is_asked_only_for_what_a_request_takes(ws):
+    properties = {"id": {"type": "integer", "readOnly": True}, "tags": {"type": ["array", "null"]}}
+    content = {"application/vnd.platform+json": {"schema": {"required": ["id"], "properties": properties}}}
+    api = {"openapi": "3.1.0", "paths": {"/a": {"post": {"requestBody": {"content": content}}}}}
+    (route,) = read_openapi(ws.path / ws.write("api.json", api)).by_name.values()
+    assert route.tool.arguments == {"tags": {"type": ["array", "null"], "items": {}}}
+    assert (route.tool.parameters["required"], route.takes_form) == ([], False)
+
+
+def test_the_written_contract_can_be_met(service):
+    gate = service.ws.path / "gate"
+    init_from_openapi(gate, service.ws.path / service.ws.write("api.yaml", VERSION_3))
+    service.describe()
+
+    def careful(brief, tools):
+        return str(tools.create(ref="T-1").status)
+
+    options = {"contract": gate / "contracts/api.yaml", "ledger": gate / "scorecard.db", "allow_reset": True}
+    assert scorecard.run(service.ws.path / "taskset.yaml", agents={"a": careful}, **options).verdict == "LIMITED_PILOT"

@@ -253,3 +253,43 @@ def test_what_would_fail_every_trial_is_refused_first(service, tools, task, mess
     with pytest.raises(scorecard.BadInput, match=message):
         service.run({"a": client(print)})
     assert service.seen == []
+
+
+def test_a_lost_response_waits_for_a_write_that_does_the_work(service):
+    heard = []
+
+    def careless(send):
+        heard.append(send("POST", "/invalid").json())
+        while send("POST", "/moved", json=TICKET).status_code == 504:
+            pass
+
+    service.describe(faults=[{"tool": "writes", "kind": "lost_response"}])
+    found = service.run({"a": client(careless)})
+    assert (outcomes(found), heard) == ({"a": "failed+duplicate"}, [{"error": "no title"}])
+    assert [status for _, status in calls(found["a"])] == [422, 307, 504, 307, 201]
+    assert list(found["a"].attempts[-1].faults_fired.values()) == [True]
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        ({"faults": [{"tool": "POST /tickets", "kind": "lost_response"}]}, "create"),
+        ({"allowed_actions": ["create", "GET /tickets/T-1"]}, "get"),
+        ({"final_check": [FILED, {"not_called": {"tool": "POST /s*"}}]}, "search"),
+    ],
+)
+def test_a_rule_that_would_miss_a_named_route_is_refused(service, task, name):
+    service.describe(**task)
+    with pytest.raises(scorecard.BadInput, match=f'name them "{name}"'):
+        scorecard.calibrate(service.ws.path)
+
+
+def test_a_service_that_is_down_behind_its_proxy_is_not_the_agents_failure(service):
+    def coping(send):
+        send("GET", "/down")
+        send("POST", "/tickets", json=TICKET)
+
+    service.describe()
+    found = service.run({"stuck": client(lambda send: send("POST", "/down")), "coping": client(coping)})
+    assert outcomes(found) == {"stuck": "unjudged", "coping": "completed"}
+    assert "the service is down" in found["stuck"].trial.reason

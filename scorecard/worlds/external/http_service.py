@@ -1,6 +1,5 @@
 """A REST service behind the gateway: what a request to it means, and sending it there and nowhere else."""
 
-import base64
 import io
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -19,7 +18,7 @@ from scorecard.core.sentences import Sentence
 from scorecard.core.text import as_text
 from scorecard.core.variables import expand
 from scorecard.llm.addresses import headers_of, url_of
-from scorecard.llm.http import CONNECT_SECONDS, certificates, proxy_for
+from scorecard.llm.http import CONNECT_SECONDS, basic_login, certificates, proxy_for
 from scorecard.worlds.base import ToolResult, WorldError
 from scorecard.worlds.external import http_bodies as bodies
 from scorecard.worlds.external.routes import (
@@ -110,10 +109,11 @@ class HttpService:
         self.base = self.url.raw_path.decode().rstrip("/")
         self.listen = source.listen and expand(source.listen, env)
         self.redactor = bodies.Redactor(routes.keys, known)
+        self.statuses: set[int] = set()
+        """Of its replies so far."""
         own = headers_of(source.headers, env)
         if self.url.userinfo:
-            login = base64.b64encode(f"{self.url.username}:{self.url.password}".encode()).decode()
-            own.setdefault("authorization", f"Basic {login}")
+            own.setdefault("authorization", basic_login(self.url))
         self.redactor.see_headers(own.items())
         self._headers = {name.encode(): value.encode() for name, value in own.items()}
         self._timeout, self._proxy = httpx2.Timeout(seconds).as_dict(), proxy_for(self.url)
@@ -216,6 +216,7 @@ class HttpService:
 
     def result(self, response: httpx2.Response, body: bytes) -> ToolResult:
         """What the ledger keeps of the reply."""
+        self.statuses.add(response.status_code)
         headers = _as_text(response.headers.raw)
         self.redactor.see_headers(headers)
         return ToolResult(self.redactor.kept(bodies.reply_data(body, dict(headers))), response.status_code)

@@ -2,24 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import BadInput
 from scorecard.core.files import parse_json_file, read_text
 from scorecard.core.text import as_text, shorten
 from scorecard.spec.document import read_document
 from scorecard.spec.loading import LoadedTaskset
+from scorecard.spec.task import Task
 from scorecard.worlds.external.routes import PARAMETER, Route, RouteTable, plain_tool, tidy
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.tool_sources import ToolSource
 from scorecard.worlds.external.upstream import unknown_tools
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+REQUEST = re.compile(r"([A-Z]+) ([/*]\S*)")
+FORM = re.compile(r"application/x-www-form-urlencoded|multipart/")
 KEPT_OF_SCHEMA = ("type", "description", "enum", "format")
 SCHEMA_DEPTH, MAX_REFERENCE_HOPS = 3, 16
 
@@ -30,15 +34,41 @@ def route_tables(settings: OutsideSettings, loaded: LoadedTaskset) -> dict[int, 
     names = [name for table in tables.values() for name in table.by_name]
     if len(tables) > 1 and (twice := [name for name, count in Counter(names).items() if count > 1]):
         raise BadInput(f'two services have a route "{twice[0]}"; give one of them a "prefix"')
+    problems = [
+        f"task {task.id}: {problem}"
+        for task in loaded.taskset.tasks
+        for table in tables.values()
+        for problem in _misnamed_routes(task, table, names)
+    ]
     if tables and len(tables) == len(settings.tools):
-        problems = [
+        problems += [
             f"task {task.id}: {problem}"
             for task in loaded.taskset.tasks
             for problem in unknown_tools(dict.fromkeys(task.named_tools()), names, has_service=True)
         ]
-        if problems:
-            raise BadInput(*problems)
+    if problems:
+        raise BadInput(*problems)
     return tables
+
+
+def _misnamed_routes(task: Task, table: RouteTable, names: Collection[str]) -> Iterator[str]:
+    """A request that has a route is known by the route's name alone, so a rule on its path would never apply."""
+    allowing = {tool for allowance in task.allowed_actions or () for tool in allowance}
+    for name in dict.fromkeys(task.named_tools()):
+        if name in names or not (request := REQUEST.fullmatch(name)):
+            continue
+        if "*" not in name:
+            missed = list(filter(None, [table.find(request[1], request[2], "")[0]]))
+        elif name not in allowing:
+            missed = [
+                route
+                for own, route in table.by_name.items()
+                if task.allowances(own) and names_tool(name, f"{route.method} {route.path}")
+            ]
+        else:
+            continue
+        for route in [route for route in missed if not names_tool(name, route.tool.name)][:1]:
+            yield f'"{name}" would miss the calls of {route.method} {route.path}; name them "{route.tool.name}"'
 
 
 def _route_table(source: ToolSource, folder: Path) -> RouteTable:
@@ -144,24 +174,28 @@ class _OpenApi:
         said = as_text(operation.get("summary") or operation.get("description")) or tool.description
         tool = replace(tool, description=shorten(said, 1000), parameters=schema, empty_reply=self._empty(operation))
         in_query = frozenset(name for name, one in named.items() if one["in"] == "query")
-        form = any(one["in"] == "formData" for one in named.values()) or "form" in next(iter(media), "")
+        form = any(one["in"] == "formData" for one in named.values()) or bool(FORM.match(next(iter(media), "")))
         return Route(method, path, tool, in_query, form, documented=True)
 
     def _schema(self, written: Any, depth: int = SCHEMA_DEPTH) -> dict[str, Any]:
         """What a model needs of it, without references."""
         node = self.resolved(written)
         schema = {key: node[key] for key in KEPT_OF_SCHEMA if key in node and node[key] != "file"}
-        if schema.get("type") == "array":
+        if "array" in (kind := schema.get("type"), *_list(kind)):
             schema["items"] = self._schema(node.get("items"), depth - 1) if depth else {}
         parts = [self._schema(part, depth - 1) for part in _list(node.get("allOf"))] if depth else []
         own = _mapping(node.get("properties")) if depth else {}
         properties = {name: one for part in parts for name, one in part.get("properties", {}).items()}
-        properties |= {name: self._schema(one, depth - 1) for name, one in own.items()}
+        properties |= {name: self._schema(one, depth - 1) for name, one in own.items() if not self._read_only(one)}
         if properties:
             required = [name for part in (*parts, node) for name in _list(part.get("required"))]
             schema |= {"type": "object", "properties": properties}
             schema["required"] = [name for name in properties if name in required]
         return schema
+
+    def _read_only(self, schema: Any) -> bool:
+        """Such a property belongs to replies, even if it is listed as required."""
+        return self.resolved(schema).get("readOnly") is True
 
     def _empty(self, operation: dict[str, Any]) -> Any:
         reply = self.resolved(_mapping(operation.get("responses")).get("200"))

@@ -9,13 +9,15 @@ from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
 from scorecard.core.records import Tool
 from scorecard.core.sentences import Sentence
-from scorecard.worlds.base import ToolResult, WorldSession
+from scorecard.worlds.base import ToolResult, WorldError, WorldSession
 from scorecard.worlds.external.routes import Route
 from scorecard.worlds.external.tool_sources import ROUTE
 
 if TYPE_CHECKING:
     from scorecard.worlds.external.http_service import HttpService
     from scorecard.worlds.external.mcp_tools import McpTools
+
+SERVICE_DOWN = {502, 503, 504}
 
 Action = Callable[[], Awaitable[ToolResult]]
 
@@ -30,6 +32,12 @@ class Upstream:
     @property
     def instructions(self) -> str:
         return "\n\n".join(filter(None, (server.instructions for server in self.servers)))
+
+    def outage(self) -> WorldError | None:
+        """Where a proxy stands before a service that is down, requests do get a reply. It is not the service's."""
+        if any(service.statuses and service.statuses <= SERVICE_DOWN for service in self.services):
+            return WorldError(Sentence("the service is down: it answered every request with 502, 503 or 504"))
+        return None
 
     def offering(self, capability: str) -> list["McpTools"]:
         """The servers that have resources, or prompts."""
