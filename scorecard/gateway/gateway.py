@@ -56,7 +56,7 @@ class Gateway:
         self.entrances: dict[Address, Address] = {}
         """The addresses that lead here, each with the one that is listened on for it."""
         self.reachable: Collection[Address] | None = None
-        """All else that the agent may reach, if its network is closed."""
+        """All else that the agent may reach, if its network is closed or it is no program."""
         self.refused_addresses: list[str] = []
         self._arrived = 0
         self._served: Counter[str] = Counter()
@@ -72,6 +72,12 @@ class Gateway:
     def instructions(self) -> str:
         """What the world's own servers tell an agent about their tools."""
         return self.upstream.instructions
+
+    @property
+    def is_only_way(self) -> bool:
+        """Whether the agent cannot reach the world but through here."""
+        reachable = self.reachable
+        return reachable is not None and not any(service.address in reachable for service in self.upstream.services)
 
     def dispatch(self, name: str, args: Any) -> Dispatch:
         """A call of the tool with this name."""

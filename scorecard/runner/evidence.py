@@ -52,6 +52,13 @@ async def gather(
         return evidence
     evidence.changes = difference(start.snapshot, after, rules.tables)
     evidence.history, evidence.unlogged_changes = world.history(), world.unlogged_changes()
+    if evidence.unlogged_changes and gateway.is_only_way and reply.end_type != "error":
+        why = Sentence(
+            "{table} changed while no logged write was under way, and the agent had no way round the gateway;"
+            " set `settle` if the service writes late, or mark the reading call that writes",
+            table=evidence.unlogged_changes[0].table,
+        )
+        reply = evidence.reply = replace(evidence.reply, end_type="error", reason=why)
     if reply.end_type != "error":
         if programs and (needed := needs_of(rules.checks, ProgramNeed)):
             evidence.checkers |= await programs.run(needed, world, start.snapshot, after)

@@ -293,3 +293,19 @@ def test_a_service_that_is_down_behind_its_proxy_is_not_the_agents_failure(servi
     found = service.run({"stuck": client(lambda send: send("POST", "/down")), "coping": client(coping)})
     assert outcomes(found) == {"stuck": "unjudged", "coping": "completed"}
     assert "the service is down" in found["stuck"].trial.reason
+
+
+def test_an_agent_with_no_way_round_is_not_charged_for_a_read_that_writes(service):
+    service.describe({"routes": {"create": {"route": "POST /tickets", "writes": False}}})
+    steps = service.ws.write("steps.yaml", {"T": [{"call": {"tool": "create", "args": TICKET}}, DONE]})
+    card = service.run({"a": {"script": str(service.ws.path / steps)}})["a"]
+    assert card.trial.outcome == "unjudged"
+    assert "mark the reading call that writes" in card.trial.reason
+
+
+def test_declared_columns_refuse_a_misspelt_one_on_load(service):
+    system = {"sql": "sqlite:///t.db", "tables": {"tickets": {"key": ["ref"], "columns": ["ref", "note"]}}}
+    check = {"rows": {"table": "tickets", "where": {"notes": "x"}, "count": 0}}
+    service.describe(world={"systems": {"tracker": system}}, final_check=[FILED, check])
+    with pytest.raises(scorecard.BadInput, match='did you mean "note"'):
+        scorecard.calibrate(service.ws.path)

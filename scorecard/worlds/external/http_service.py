@@ -106,6 +106,7 @@ class HttpService:
         known: bodies.KnownValues,
     ) -> None:
         self.source, self.routes, self.url = source, routes, service_url(source, env)
+        self.address = self.url.host, port_of(self.url)
         self.base = self.url.raw_path.decode().rstrip("/")
         self.listen = source.listen and expand(source.listen, env)
         self.redactor = bodies.Redactor(routes.keys, known)

@@ -12,7 +12,7 @@ from scorecard.core.files import MIB, read_bytes
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Names, Strict, one_or_more
 from scorecard.core.variables import variables_in
-from scorecard.spec.world import WorldSpec
+from scorecard.spec.world import DeclaredTable, WorldSpec
 from scorecard.spec.world_files import WorldFiles
 from scorecard.worlds.external.tool_sources import ToolSource, Url, Values
 
@@ -23,26 +23,14 @@ SETTINGS_OF = {
 }
 
 
-class TableEntry(Strict):
+class TableEntry(DeclaredTable):
     """What the lead declares of a table."""
 
-    key: Names = []
-    """The business key: two rows with the same one are a duplicate."""
-    volatile: Names = []
-    """Generated columns, which never matter."""
     history: Name | None = None
     """A table of the same system that gains a row whenever this one does, and keeps it."""
 
-    @model_validator(mode="after")
-    def _key_matters(self) -> Self:
-        if both := [column for column in self.key if column in self.volatile]:
-            raise ValueError(f'"{both[0]}" cannot be both in the key and volatile; a business key is not generated')
-        return self
-
 
 def _named_tables(written: Any) -> Any:
-    if isinstance(written, dict):
-        return {name: {} if entry is None else entry for name, entry in written.items()}
     return {str(name): {} for name in written} if isinstance(written, list) else written
 
 
@@ -91,7 +79,7 @@ class SystemEntry(Strict):
         if self.folder:
             patterns = {form for one in self.may_edit for form in (one, one.replace("**/", ""), f"{one.rstrip('/')}/*")}
             return {FILES: Table(("path",), ("digest",), ("path", "text", "digest"), tuple(sorted(patterns)), True)}
-        return {name: Table(tuple(entry.key), tuple(entry.volatile)) for name, entry in self.tables.items()}
+        return {name: entry.table() for name, entry in self.tables.items()}
 
     @property
     def tables_read(self) -> list[str]:
