@@ -309,3 +309,11 @@ def test_declared_columns_refuse_a_misspelt_one_on_load(service):
     service.describe(world={"systems": {"tracker": system}}, final_check=[FILED, check])
     with pytest.raises(scorecard.BadInput, match='did you mean "note"'):
         scorecard.calibrate(service.ws.path)
+
+
+def test_a_write_whose_reply_was_lost_was_called_even_if_no_table_shows_it(service):
+    reference = [{"call": {"tool": "POST /echo"}}, DONE]
+    faults = [{"tool": "writes", "kind": "lost_response"}]
+    service.describe(final_check=[{"called": {"tool": "POST /echo"}}], reference=reference, faults=faults)
+    card = service.run({"a": client(lambda send: send("POST", "/echo"))})["a"]
+    assert (card.trial.outcome, calls(card)) == ("completed", [("POST /echo", 504)])
