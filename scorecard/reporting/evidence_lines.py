@@ -42,7 +42,7 @@ def ending_lines(evidence: Evidence) -> Iterator[str]:
     if evidence.refused_addresses:
         yield one_line(f"The closed network refused: {', '.join(evidence.refused_addresses)}")
     if evidence.user and evidence.user.unanswered:
-        yield "No rule of the user answered the agent's last question, so the task may be at fault."
+        yield "The user did not answer the agent's last question, so the task may be at fault."
     if evidence.reply.reason:
         yield f"Ended: {one_line(evidence.reply.reason)}"
     if evidence.reply.stderr:

@@ -133,7 +133,7 @@ function processView(attempt) {
     events.length === spoken && quiet(attempt.calls_seen ? Sentence("No tool was called.") : Sentence("No call was seen.")),
     faults,
     refused.length > 0 && quiet(Sentence("The closed network refused: {addresses}", { addresses: refused.join(", ") })),
-    attempt.unanswered && quiet(Sentence("No rule of the user answered the agent's last question, so the task may be at fault.")),
+    attempt.unanswered && quiet(Sentence("The user did not answer the agent's last question, so the task may be at fault.")),
     reply.reason && quiet(reply.reason),
     reply.transcript.length > 0 && folded(Sentence("Transcript"), () => transcriptView(reply.transcript)),
     reply.stderr && folded(Sentence("Standard error"), () => raw(reply.stderr)),
