@@ -1,0 +1,2 @@
+careful: {python: desk.py:careful}
+careless: {python: desk.py:careless}
