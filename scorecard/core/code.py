@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO
@@ -29,7 +31,8 @@ def execute(code: str, path: Path, *, lasting: bool = False) -> ModuleType:
     It may import the modules beside it. What it prints goes to standard error, where it cannot spoil a JSON document.
     A `lasting` module can do so later too, and stays where pickle and pydantic look for it, under a name of its own.
     """
-    module = ModuleType(f"{path.stem}_{digest(str(path))[:8]}" if lasting else path.stem)
+    name = f"{path.stem}_{digest(str(path))[:8]}" if lasting else path.stem
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
     vars(module).update(__file__=str(path), print=partial(print, file=sys.stderr))
     with _executing, printing_to_stderr(), ExitStack() as afterwards:
         # Dataclasses and pydantic look a class's module up while it is being defined.
