@@ -176,15 +176,16 @@ def _symbols(line: str) -> list[Symbol]:
 
 
 def _workings(symbols: list[Symbol]) -> Iterator[Working]:
-    """Each longest run of symbols that is an expression with an operator."""
+    """Each longest run of symbols that is an expression with an operator, and each bracket of it that is one."""
     at = 0
     while at < len(symbols):
-        working, size = None, 1
-        if any(isinstance(symbol, Number) for symbol in symbols[at : at + MOST_BRACKETS]):
+        found, size, run = [], 1, symbols[at : at + MOST_SYMBOLS]
+        if any(isinstance(symbol, Number) for symbol in run[:MOST_BRACKETS]):
             with suppress(ArithmeticError):
-                working, size = _expression(symbols[at : at + MOST_SYMBOLS], 0, ("+", "-")) or (None, 1)
-        if working and len(working.operands) > 1:
-            yield working
+                if whole := _expression(run, 0, ("+", "-")):
+                    size = whole[1]
+                    found = [whole, *(_factor(run, start) for start in range(1, size) if run[start] == "(")]
+        yield from (working for working, _ in filter(None, found) if len(working.operands) > 1)
         at += size
 
 

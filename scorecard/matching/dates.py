@@ -39,6 +39,8 @@ class Clock:
     offset: int | None = None
     """Seconds east of UTC, if it names a zone."""
     has_seconds: bool = field(default=False, compare=False)
+    has_half: bool = field(default=False, compare=False)
+    """Whether it says which half of the day it is in, as 6 am and 18:00 do."""
 
     def seen_from(self, other: "Clock") -> Decimal:
         """Its seconds in the other's zone. A time without a zone is in the zone of the one it is compared with."""
@@ -79,6 +81,9 @@ _ANY_YEAR = rf"(?:{_YEAR}|(?P<short_year>\d\d))(?![\d:]|[,.]\d)"
 _LATER_YEAR = rf"(?:,?[ -]{_YEAR}{_END}|, ?(?P<close_year>20\d\d){_END}|,? '(?P<short_year>\d\d){_END})?"
 _COMPACT = r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
 _TO = r" ?(?:-|~|to|and|through) ?"
+# A number that starts a time or another date ends no range, as in "Feb 21 to 2 am".
+_NO_HOUR = r"(?!:\d\d| ?[ap]\.?m\b| noon\b)"
+_NO_MONTH = rf"(?! (?:of )?(?!may\b)(?:{'|'.join(month[:3] for month in MONTHS)}|{'|'.join(MONTHS)})\b)"
 
 # The first that matches at a place is its reading. `last` is the end of a range of days.
 DATE_FORMS = [
@@ -93,7 +98,8 @@ DATE_FORMS = [
         rf"{_DAY}{_SHORT_NAME}{_ANY_YEAR}(?![a-z])",
         rf"{_NAME}(?P<by>[-/]){_DAY}(?P=by){_ANY_YEAR}",
         rf"{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?(?: (?:day )?of |[ -]){_NO_VERB}{_NAME}{_LATER_YEAR}",
-        rf"{_NAME} (?:the )?{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH})?(?:{_END}|(?=,20\d\d\b)){_LATER_YEAR}",
+        rf"{_NAME} (?:the )?{_DAY}{_TH}(?:{_TO}(?P<last>{_DAYS}){_TH}{_NO_HOUR}{_NO_MONTH})?"
+        rf"(?:{_END}|(?=,20\d\d\b)){_LATER_YEAR}",
         rf"{_NAME}(?:,? (?:of )?|-){_YEAR}{_END}",
         rf"{_DAY}\.{_MONTH}\.{_YEAR}(?!\d)",
         rf"(?P<short_year>[23]\d)(?P<by>\. ?|/){_MONTH}(?P=by){_DAY}(?!\d|\.\d)",
@@ -106,6 +112,7 @@ DATE_FORMS = [
 ]
 EITHER_END_A_YEAR = re.compile(r"(?:2\d|3[01])[./]\d\d?[./](?:2\d|3[01])")
 COMPACT_DAY = re.compile(rf"(?<!\d){_COMPACT}(?!\d)")
+ZONE_NAME = re.compile(rf"\b({'|'.join(ZONES)})\b(?! ?[-+]\d)")
 _SHIFT = r"(?:1[0-4]|0\d)(?::?(?:00|30|45))?(?![\d:]| ?[ap]m)"
 # In 09:00-12:00 the second time ends a range. It is an offset only after seconds, or after the T of a timestamp.
 _ZONE = (
@@ -148,6 +155,12 @@ def date_at(text: str, start: int) -> tuple[tuple[Day, ...], tuple[Day, ...], in
     return None
 
 
+def only_zone(text: str) -> int | None:
+    """The offset of the one zone that a text names, if it names just one."""
+    names = set(ZONE_NAME.findall(text))
+    return ZONES[names.pop()] * 3600 if len(names) == 1 else None
+
+
 def compact_day(text: str) -> Day | None:
     """The date that a number such as 20260529 may be."""
     match = COMPACT_DAY.fullmatch(text)
@@ -163,7 +176,8 @@ def clock_at(text: str, start: int) -> tuple[Clock, int] | None:
     if half_of_day := parts.get("korean") or parts.get("english"):
         hour = hour % 12 + 12 * (half_of_day in ("오후", "p"))
     minute = 30 if parts.get("half") else int(parts["minute"] or parts.get("bun") or 0)
-    return Clock(hour * 3600 + minute * 60 + Decimal(second or 0), _offset(parts), bool(second)), match.end()
+    has_half = bool(half_of_day) or parts["stamp"] is not None or hour > 12 or parts["hour"].startswith("0")
+    return Clock(hour * 3600 + minute * 60 + Decimal(second or 0), _offset(parts), bool(second), has_half), match.end()
 
 
 def _offset(parts: dict[str, str]) -> int | None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
 
-from scorecard.matching.dates import COMPACT_DAY, DAY_SECONDS, Clock, Day, compact_day
+from scorecard.matching.dates import COMPACT_DAY, DAY_SECONDS, Clock, Day, compact_day, only_zone
 from scorecard.matching.folding import scannable, visible
 from scorecard.matching.markup import plain, without_numbering
 from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
@@ -44,6 +44,7 @@ IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
 WORD_AHEAD = re.compile(r"\b([a-z]+) $")
 LINE_ESCAPE = re.compile(r"\\[nt](?=\d)")
 GROUPED_ID = re.compile(r"\b[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,8}\b")
+POINT_IN_A_NAME = re.compile(r"(?<=\d)_(?=\d)")
 SEAT_LETTER = re.compile(r"[a-f](?![a-z\d])")
 TWO_SPANS = re.compile(
     r"(\d{1,3}) ?(?:(?:hours?|hrs?|h|시간),? ?(?:and )?(\d\d?) ?(?:min|m(?![a-z])|분)"
@@ -95,6 +96,13 @@ def _as_one_span(match: re.Match[str]) -> str:
 def _with_letter(token: Token, text: str) -> list[tuple[str, str]]:
     letter = token.text.isdigit() and SEAT_LETTER.match(text, token.end)
     return [(token.text, letter[0]), (token.text, "")] if letter else []
+
+
+def _clocks(token: Token, text: str) -> list[Clock]:
+    """The time that a token is, as the 6 in "6-10am" is one."""
+    if isinstance(token.value, Number) and token.text.isdigit() and token.value.value <= 24:
+        return [Clock(token.value.value * 3600)] if RANGE_OF_HOURS.match(text, token.end) else []
+    return [token.value] if isinstance(token.value, Clock) else []
 
 
 def _table_cells(text: str) -> Iterator[str]:
@@ -175,12 +183,17 @@ class Grounds:
             runs = (re.sub(r"\D", "", run) for run in DIGIT_RUN.findall(folded) if not NO_RUN.fullmatch(run))
             self.runs.update(run[skip:] for run in runs for skip in range(4) if len(run) - skip >= 7)
         spans = [_as_one_span(match) for match in TWO_SPANS.finditer(folded)]
+        clocks: set[Clock] = set()
         for piece in (folded, *spans, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
             for token in figures(piece):
                 if unless is None or not unless.bears_out(token, piece):
                     later, ahead = later_scale(token, piece), piece[max(0, token.start - 40) : token.start]
                     self._add(token, ahead, [*scales, later] if later else scales)
                     self.letters.update(_with_letter(token, piece))
+                    clocks.update(_clocks(token, piece))
+        self.clocks |= clocks
+        if clocks and (zone := only_zone(folded)) is not None:
+            self.clocks.update(replace(clock, offset=zone) for clock in clocks if clock.offset is None)
 
     def bears_out(self, token: Token, text: str) -> bool:
         if len(self.letters.intersection(_with_letter(token, text))) == 1:
@@ -221,10 +234,8 @@ class Grounds:
         elif isinstance(value, tuple):
             self.days.update(value)
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
-        elif isinstance(value, Clock):
-            self.clocks.add(value)
         elif isinstance(value, Id):
-            self.ids.update(_id_forms(value.text))
+            self.ids.update(_id_forms(value.text), _id_forms(POINT_IN_A_NAME.sub(".", value.text)))
             self.parts.update(map(Decimal, re.findall(r"\d{1,30}(?:\.\d+)?", value.text)))
 
     def _add_number(self, number: Number, text: str, label: re.Match[str] | None, scales: list[int]) -> None:
@@ -278,15 +289,17 @@ class Grounds:
         if unit in CURRENCIES:
             meant = {unit} if unit in self.currencies else {unit, *SAME_SIGN.get(unit, ())}
             bare = None in units and (not self.currencies or "%" in units or not meant.isdisjoint(self.currencies))
-            return bare or not meant.isdisjoint(units)
+            is_rates_base = value == 1 and len(self.currencies) > 1 and unit in self.currencies
+            return bare or is_rates_base or not meant.isdisjoint(units)
         return None in units or (unit in ("year", "day") and value in self.parts)
 
     def _has_clock(self, clock: Clock) -> bool:
         """It may leave out the seconds and the half of the day, or give the same time in another zone."""
         step = 1 if clock.has_seconds else 60
         return any(
-            (seconds + DAY_SECONDS) % HALF_DAY // step == clock.seconds % HALF_DAY // step
+            (seconds + DAY_SECONDS) % period // step == clock.seconds % period // step
             for known in self.clocks
+            for period in [DAY_SECONDS if known.has_half and clock.has_half else HALF_DAY]
             for seconds in (known.seconds, known.seen_from(clock) + DAY_SECONDS)
         )
 
@@ -351,8 +364,7 @@ def readings(token: Token, text: str) -> Iterator[Value]:
             yield replace(token.value, value=token.value.value * scale)
         if token.text.isdigit():
             yield Id(token.text)
-        if token.text.isdigit() and token.value.value <= 24 and RANGE_OF_HOURS.match(text, token.end):
-            yield Clock(token.value.value * 3600)
+        yield from _clocks(token, text)
         if token.text.endswith("pounds"):
             yield replace(token.value, unit="lb")
         if len(token.text) == 2 and SHORT_YEAR_AHEAD.search(text, max(0, token.start - 5), token.start):
