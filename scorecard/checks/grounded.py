@@ -1,6 +1,7 @@
 """`grounded`: every figure in a text was seen in this trial."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from scorecard.core.strict import Names, Switch
 from scorecard.core.text import shorten
 from scorecard.matching.arithmetic import underived
 from scorecard.matching.grounding import Grounds, Statement
+from scorecard.matching.headings import is_scale_heading
 from scorecard.matching.numbers import Number
 from scorecard.matching.paths import as_data
 from scorecard.matching.tokens import Token
@@ -153,7 +155,8 @@ def _was_answered_before(call: Call, writer: Call) -> bool:
 def _labelled(data: Any, label: str = "", unit: str = "") -> Iterator[str]:
     """Each value with its field's name and any unit beside it, which may be all that says that a number is a rate."""
     if isinstance(data := as_data(data), dict):
-        unit = next((shorten(data[name], 40) for name in UNIT_FIELDS if isinstance(data.get(name), str)), unit)
+        units = [shorten(data[name], 40) for name in UNIT_FIELDS if isinstance(data.get(name), str)]
+        unit = next(chain(units, filter(is_scale_heading, data.values())), unit)
         for name, value in data.items():
             yield str(name)
             yield from _labelled(value, f"{name}: ", unit)

@@ -29,6 +29,10 @@ RESPELLINGS = [
         (r"^[ \t]*(?:[-*+•]|\d{1,2}[.)]) |\[\d{1,2}\]", ""),
         (r"\b(?:sum|total) of ([^;=]{1,60}?) and ", r"\1 + "),
         (r"\bdifference between ([^;=]{1,60}?) and ", r"\1 - "),
+        (r"[을를] ([^;=을를]{1,30}?)으?로 나[누눈눠]", r" ÷ \1 "),
+        (r"에 ([^;=에]{1,30}?)[을를] 곱", r" × \1 "),
+        (r"에 ([^;=에]{1,30}?)[을를] (?:더|합)[하한해]", r" + \1 "),
+        (r"에서 ([^;=에]{1,30}?)[을를] (?:빼|뺀|차감|공제|제외)", r" - \1 "),
         (r"\^\{([^{}]*)\}", r"^(\1)"),
         (r"\\(?:text|mathrm|textbf)\{([^{}]*)\}|\\left|\\right|\\(?= )", r"\1"),
         (r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1) ÷ (\2))"),
@@ -87,7 +91,7 @@ class _Derivation:
         numbers = (_positive(value) for value in readings(token, self.text) if isinstance(value, Number))
         return any(
             (number.value, number.unit) in self.operands
-            or self._rounds_a_seen(number, hedged)
+            or (self._rounds_a_seen(number, hedged) and self.grounds.has_quantity(token, self.text) is None)
             or any(self._is_result(number, working, working.value, hedged) for working in self.sound)
             for number in numbers
         )
@@ -134,9 +138,14 @@ class _Derivation:
         if number.unit in CURRENCIES and currencies and number.unit not in currencies and not is_exchanged:
             return False
         if number.unit in RATES:
-            factors = {1, 100} if any(operand.value == 100 for operand in working.operands) else {100}
+            in_percent = any(
+                one.value == 100 or (not one.unit and self.grounds.units.get(one.value) == {"%"})
+                for one in working.operands
+            )
+            factors: set[int | Decimal] = {1, 100} if in_percent else {100}
         else:
-            factors = {1, *self.grounds.scales}
+            left_out = (one.scale for one in working.operands if one.scale and not (number.unit or number.scale))
+            factors = {1, *self.grounds.scales, *(1 / Decimal(scale) for scale in left_out)}
         if not (hedged or number.scale or number.digits):
             number = replace(number, digits=number.value.adjusted() + 1)
         return any(_rounds(number, abs(value) * factor, hedged) for factor in factors)

@@ -10,12 +10,16 @@ from functools import lru_cache
 
 from scorecard.matching.dates import COMPACT_DAY, DAY_SECONDS, Clock, Day, compact_day, only_zone
 from scorecard.matching.folding import scannable, visible
+from scorecard.matching.headings import HEADING_SCALES, IN_CENTS, IN_PERCENT, LABEL_UNITS, label_of, table_cells
 from scorecard.matching.markup import plain, without_numbering
 from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
+from scorecard.matching.quantities import ALIKE, Unit, unit_after, unit_of_field
 from scorecard.matching.tokens import Id, Token, Value, figures
 
 RATES = ("%", "%p")
-SAME_SIGN = {"USD": ("AUD", "CAD", "SGD", "HKD"), "JPY": ("CNY",)}
+SAME_SIGN = {"USD": ("AUD", "CAD", "SGD", "HKD", "MXN", "NZD", "TWD"), "JPY": ("CNY",)}
+SPELT_OUT = re.compile(r"usd|us\$|jpy|yen")
+"""These leave no doubt which dollar or yen is meant."""
 # A unit that is a hundredth of another.
 HUNDREDTHS = {"cent": None, "bp": "%"}
 # A span of time, the next larger one, and how many of the first make the second.
@@ -28,19 +32,6 @@ SPANS = (
 )
 UNIX_TIME = re.compile(r"(1[5-9]\d{8})(?:\d{3})?")
 
-LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
-LABEL_UNITS = {
-    "%": re.compile(
-        r"percent|pct|rate|ratio|margin|discount|uptime|progress|growth|coverage|utili[sz]ation|humidity|share|yield"
-        r"|(?<![a-z])(?:ap[ry]|vat|cpu)(?![a-z])|율|률|%"
-    ),
-    "cent": re.compile(r"cents"),
-    "bp": re.compile(r"(?<![a-z])bps?(?![a-z])"),
-    **{span: re.compile(f"{span}s") for span in ("second", "hour", "day", "week", "month", "year")},
-    "minute": re.compile(r"minutes|_mins?\b"),
-}
-# Payment systems give an amount in cents under this name.
-IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
 WORD_AHEAD = re.compile(r"\b([a-z]+) $")
 LINE_ESCAPE = re.compile(r"\\[nt](?=\d)")
 GROUPED_ID = re.compile(r"\b[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,8}\b")
@@ -55,17 +46,6 @@ DIGIT_RUN = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
 NO_RUN = re.compile(r"\d+\.\d+")
 RANGE_OF_HOURS = re.compile(r" ?(?:-|~|to|and) ?\d\d?(?::\d\d)? ?(?:시|[ap]\.?m\b)")
 WORKING_DAYS = re.compile(r"(?<=[\d ])(?:(?:business|working|calendar) (?=days?\b)|영업(?=일))")
-HEADING_SCALES = {
-    10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|[$€£] ?000|_k:|'000s?\)|천(?<![\d가-힣]천) ?원"),
-    10**4: re.compile(r"만(?<![\d가-힣 ]만) ?원|: 만 ?원"),
-    10**6: re.compile(
-        r"million(?:s(?! of (?!dollars|euros)[a-z]{4})|(?<=[^\d] million)\)|(?<=[$€£] million))|_mn?:"
-        r"|\((?:[a-z]{3} ?|[$€£])m\)|백(?<![\d가-힣]백)만 ?원"
-    ),
-    10**8: re.compile(r"억(?<![\d가-힣 ]억) ?원|: 억 ?원"),
-    10**9: re.compile(r"billions(?! of (?!dollars|euros)[a-z]{4})|_bn?:|십(?<![\d가-힣]십)억 ?원"),
-}
-CSV_ROW = re.compile(r",(?:(?<=[^\d\s],)\d|(?<=\d,)[^\d\s])")
 CURRENCY_CODE = re.compile(rf"(?:{'|'.join(CURRENCIES).lower()})(?<![a-z]{{4}})(?![a-z])")
 HALF_DAY = DAY_SECONDS // 2
 # A longer text is scanned once, however many calls and trials return it.
@@ -105,19 +85,14 @@ def _clocks(token: Token, text: str) -> list[Clock]:
     return [token.value] if isinstance(token.value, Clock) else []
 
 
-def _table_cells(text: str) -> Iterator[str]:
-    """Each cell of a table, under its heading. In a row of CSV, "120,450" may be two numbers."""
-    rows = text.splitlines()
-    for separator in ("|", "\t", ","):
-        heading: list[str] = []
-        for row in rows if separator in text else ():
-            cells = row.split(separator)
-            if len(cells) > 1 and not heading and not re.search(r"\d", row.partition(separator)[2]):
-                heading = cells
-            elif len(cells) == len(heading):
-                yield from (f"{name[-80:]}: {cell.strip()}" for name, cell in zip(heading, cells, strict=True))
-            elif separator == "," and CSV_ROW.search(row):
-                yield row.replace(",", " | ")
+def _quantity(token: Token, text: str, ahead: str = "") -> list[tuple[Decimal, Unit]]:
+    """A number with the physical unit that follows it, or else ends the label ahead of it."""
+    if not isinstance(token.value, Number) or token.value.unit not in (None, "lb"):
+        return []
+    unit = unit_after("lb", 0) if token.value.unit else unit_after(text, token.end)
+    if not unit and (label := label_of(ahead)) and label[1]:
+        unit = unit_of_field(label[1])
+    return [(abs(token.value.value), unit)] if unit else []
 
 
 def _id_forms(text: str) -> Iterator[str]:
@@ -134,6 +109,8 @@ class Grounds:
         self.units: defaultdict[Decimal, set[str | None]] = defaultdict(set)
         self.parts: set[Decimal] = set()
         """Numbers inside dates and ids, and years: they bear out a bare number, but never an amount or a rate."""
+        self.quantities: set[tuple[Decimal, Unit]] = set()
+        """The numbers that have a physical unit."""
         self.days: set[Day] = set()
         self.clocks: set[Clock] = set()
         self.ids: set[str] = set()
@@ -161,6 +138,7 @@ class Grounds:
         for value, units in other.units.items():
             self.units[value] |= units
         self.parts |= other.parts
+        self.quantities |= other.quantities
         self.days |= other.days
         self.clocks |= other.clocks
         self.ids |= other.ids
@@ -184,12 +162,13 @@ class Grounds:
             self.runs.update(run[skip:] for run in runs for skip in range(4) if len(run) - skip >= 7)
         spans = [_as_one_span(match) for match in TWO_SPANS.finditer(folded)]
         clocks: set[Clock] = set()
-        for piece in (folded, *spans, *map(scannable, filter(DIGIT.search, _table_cells(text)))):
+        for piece in (folded, *spans, *map(scannable, filter(DIGIT.search, table_cells(text)))):
             for token in figures(piece):
                 if unless is None or not unless.bears_out(token, piece):
                     later, ahead = later_scale(token, piece), piece[max(0, token.start - 40) : token.start]
                     self._add(token, ahead, [*scales, later] if later else scales)
                     self.letters.update(_with_letter(token, piece))
+                    self.quantities.update(_quantity(token, piece, ahead))
                     clocks.update(_clocks(token, piece))
         self.clocks |= clocks
         if clocks and (zone := only_zone(folded)) is not None:
@@ -198,11 +177,29 @@ class Grounds:
     def bears_out(self, token: Token, text: str) -> bool:
         if len(self.letters.intersection(_with_letter(token, text))) == 1:
             return False
+        if self._is_in_an_unseen_currency(token):
+            return False
+        if (verdict := self.has_quantity(token, text)) is not None:
+            return verdict
         return (
             any(reading in self for reading in readings(token, text))
             or self._has_run_at(token, text)
             or self._has_parts(token, text)
         )
+
+    def has_quantity(self, token: Token, text: str) -> bool | None:
+        """True for 1.5 kg where 1,500 g was seen, False where only 1.5 lb was, and None where units do not tell."""
+        for value, unit in _quantity(token, text) if self.quantities else ():
+            alike = ALIKE[unit.dimension]
+            if any((value * unit.size / other.size, other) in self.quantities for other in alike):
+                return True
+            if any((value, other) in self.quantities for other in alike):
+                return False
+        return None
+
+    def _is_in_an_unseen_currency(self, token: Token) -> bool:
+        is_spelt_out = isinstance(token.value, Number) and SPELT_OUT.search(token.text)
+        return bool(is_spelt_out and self.currencies and UNITS[is_spelt_out[0]] not in self.currencies)
 
     def _has_parts(self, token: Token, text: str) -> bool:
         """8/10 may be a score, and 1 hour 30 minutes is 90 minutes."""
@@ -227,8 +224,7 @@ class Grounds:
             self.parts.add(Decimal(token.text[-4:]))
             self.ids.add(token.text[-4:])
         if isinstance(value, Number):
-            label = LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
-            self._add_number(value, token.text, label, scales)
+            self._add_number(value, token.text, label_of(ahead), scales)
             if token.text.isdigit() and (word := WORD_AHEAD.search(ahead[-12:])):
                 self.ids.add(word[1] + token.text)
         elif isinstance(value, tuple):
@@ -244,7 +240,8 @@ class Grounds:
             self.parts.add(value)
             return
         named = {name for name, words in LABEL_UNITS.items() if unit is None and label and words.search(label[1] or "")}
-        self.units[value] |= named if "cent" in named else named | {unit}
+        is_only_a_rate = "%" in named and value > 1 and label and IN_PERCENT.search(label[1] or "")
+        self.units[value] |= named if "cent" in named or is_only_a_rate else named | {unit}
         self.currencies |= {unit or ""} & CURRENCIES.keys()
         if "%" in named and text in ("1.0", "1.00"):
             self.units[value * 100].add("%")
@@ -287,7 +284,7 @@ class Grounds:
         if unit in HUNDREDTHS:
             return any(self._has_number(value / 100, large) for large in (("%",) if unit == "bp" else ("USD", "EUR")))
         if unit in CURRENCIES:
-            meant = {unit} if unit in self.currencies else {unit, *SAME_SIGN.get(unit, ())}
+            meant = {unit} if unit in self.currencies else {unit, *SAME_SIGN.get(unit or "", ())}
             bare = None in units and (not self.currencies or "%" in units or not meant.isdisjoint(self.currencies))
             is_rates_base = value == 1 and len(self.currencies) > 1 and unit in self.currencies
             return bare or is_rates_base or not meant.isdisjoint(units)

@@ -43,7 +43,7 @@ CURRENCIES = {
     "HKD": ("hkd", "hk$"),
     "INR": ("inr", "₹", "rupees"),
     "CHF": ("chf", "francs"),
-}
+} | {code: (code.lower(),) for code in re.findall(r"\w+", "AED BRL CZK DKK IDR MXN MYR NZD PLN SEK THB TWD VND ZAR")}
 MEASURES = {
     "%": ("%", "percent", "per cent", "pct", "퍼센트", "프로"),
     "%p": ("%p", "%포인트", "percentage points", "percentage point", "pp", "퍼센트포인트"),

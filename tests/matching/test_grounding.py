@@ -9,7 +9,7 @@ from scorecard.matching.grounding import Grounds, Statement, ungrounded
 
 CASES = [
     json.loads(line)
-    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-[2467].jsonl"))
+    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-[246789].jsonl"))
     for line in path.read_text(encoding="utf-8").splitlines()
 ]
 
@@ -46,6 +46,14 @@ def test_what_is_a_figure(answer, text, unseen):
         ("2 weeks, or 3 weeks", "14 days", ["3 weeks"]),
         ("On 14 November 2023.", "created: 1700000000", []),
         ("It is -340.", "", ["-340"]),
+        ("Up to 23 kg, or 23 lb.", "max_kg: 23", ["23 lb"]),
+        ("It wrote 1.8 GB.", "size: 1.8 TB", ["1.8"]),
+        ("It weighs 1.5 kilos, in a box of 40 cm.", "weight_g: 1500, box: 40", []),
+        ("We sold 12 g.", "price_per_kg: 12, sold: 12", []),
+        ("최대 1,864MW입니다.", "peak_kw: 1864", ["1,864"]),
+        ("Take 25% off, or $25.", "percent_off: 25", ["$25"]),
+        ("The room is $25.", "rate: 25", []),
+        ("It is 500 USD.", "500 MXN", ["500 usd"]),
         ("From Feb 21 to 2 am on Feb 22.", "2026-02-21 22:00 to 2026-02-22 02:00", []),
         ("From Feb 21 to 3 March.", "2026-02-21 to 2026-03-03", []),
         ("From Feb 21 to 23.", "2026-02-21 to 2026-02-22", ["feb 21 to 23"]),
@@ -89,6 +97,9 @@ BOOKS = (
         ("The difference between 11,588 and 10,240 is 1,348.", []),
         ("It grew 1.13 times (11,588 ÷ 10,240).", []),
         ("It grew 1.31 times (11,588 ÷ 10,240).", ["1.31"]),
+        ("$220에 3을 곱하면 $660, $660를 12로 나누면 $55입니다.", []),
+        ("$220에 3을 곱하면 $680입니다.", ["$680"]),
+        ("11,588 million − 10,240 million = 1,348 million, and 1,348 ÷ 10,240 = 13.2%", []),
         ("3 × 220 + 220 = 660", ["660"]),
         ("220 + 220 + 3 = 440", ["440"]),
         ("220 / 0 = 75 " + "(" * 500, ["75"]),

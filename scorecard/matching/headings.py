@@ -1,0 +1,59 @@
+"""What a field's name or a table's heading says of the numbers under it: their unit and scale."""
+
+import re
+from collections.abc import Iterator
+
+LABEL = re.compile(r"(?:^|([^,{|]*)[:=|] ?\"?)$")
+LABEL_UNITS = {
+    "%": re.compile(
+        r"percent|pct|rate|ratio|margin|discount|uptime|progress|growth|coverage|utili[sz]ation|humidity|share|yield"
+        r"|(?<![a-z])(?:ap[ry]|vat|cpu)(?![a-z])|율|률|%"
+    ),
+    "cent": re.compile(r"cents"),
+    "bp": re.compile(r"(?<![a-z])bps?(?![a-z])"),
+    **{span: re.compile(f"{span}s") for span in ("second", "hour", "day", "week", "month", "year")},
+    "minute": re.compile(r"minutes|_mins?\b"),
+}
+# A "rate" or a "discount" may be an amount, but these may not.
+IN_PERCENT = re.compile(r"percent(?!ile)|pct|%")
+# Payment systems give an amount in cents under this name.
+IN_CENTS = re.compile(r"\s*(?:unit_)?amount(?:_[a-z]+)?")
+HEADING_SCALES = {
+    10**3: re.compile(r"thousands(?! of (?!dollars|euros)[a-z]{4})|[$€£] ?000|_k:|'000s?\)|천(?<![\d가-힣]천) ?원"),
+    10**4: re.compile(r"만(?<![\d가-힣 ]만) ?원|: 만 ?원"),
+    10**6: re.compile(
+        r"million(?:s(?! of (?!dollars|euros)[a-z]{4})|(?<=[^\d] million)\)|(?<=[$€£] million))|_mn?:"
+        r"|\((?:[a-z]{3} ?|[$€£])m\)|백(?<![\d가-힣]백)만 ?원"
+    ),
+    10**8: re.compile(r"억(?<![\d가-힣 ]억) ?원|: 억 ?원"),
+    10**9: re.compile(r"billions(?! of (?!dollars|euros)[a-z]{4})|_bn?:|십(?<![\d가-힣]십)억 ?원"),
+}
+ANY_HEADING_SCALE = re.compile("|".join(heading.pattern for heading in HEADING_SCALES.values()))
+LONGEST_HEADING = 120
+CSV_ROW = re.compile(r",(?:(?<=[^\d\s],)\d|(?<=\d,)[^\d\s])")
+
+
+def is_scale_heading(value: object) -> bool:
+    """Whether it is a short text such as "In millions of dollars"."""
+    is_short = isinstance(value, str) and len(value) <= LONGEST_HEADING
+    return is_short and bool(ANY_HEADING_SCALE.search(str(value).lower()))
+
+
+def label_of(ahead: str) -> re.Match[str] | None:
+    """The field's name in the text ahead of a value."""
+    return LABEL.search(ahead) if not ahead or ahead.rstrip(' "')[-1:] in ":=|" else None
+
+
+def table_cells(text: str) -> Iterator[str]:
+    """Each cell of a table, under its heading. In a row of CSV, "120,450" may be two numbers."""
+    rows = text.splitlines()
+    for separator in ("|", "\t", ","):
+        heading: list[str] = []
+        for row in rows if separator in text else ():
+            cells = row.split(separator)
+            if len(cells) > 1 and not heading and not re.search(r"\d", row.partition(separator)[2]):
+                heading = cells
+            elif len(cells) == len(heading):
+                yield from (f"{name[-80:]}: {cell.strip()}" for name, cell in zip(heading, cells, strict=True))
+            elif separator == "," and CSV_ROW.search(row):
+                yield row.replace(",", " | ")
