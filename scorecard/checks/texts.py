@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from pydantic import Field, field_validator
 
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Reference, Solution
+from scorecard.checks.tables import Table
 from scorecard.core.records import Change, Evidence, Finding, Receipt, Reply
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
 from scorecard.core.text import strings
-from scorecard.matching.paths import column_of, value_at, with_value_at
+from scorecard.matching.paths import as_data, column_of, value_at, with_value_at
 
 ANSWER, LAST = "answer", "last"
 
@@ -57,11 +59,45 @@ def _with_fields(text: str, message: int | None, reply: Reply) -> Passage:
 
 
 def written_text(change: Change, table: str, path: str) -> str:
-    """What this change put into the column. It is blank if the column was left as it was."""
+    """What this change put into the column, without what stood there already and was kept."""
     if change.table != table or change.after is None:
         return ""
-    value = value_at(change.after, path)
-    return "" if change.before is not None and value_at(change.before, path) == value else "\n".join(strings(value))
+    return "\n".join(_added(value_at(change.before or {}, path), value_at(change.after, path)))
+
+
+def _added(old: Any, new: Any) -> Iterator[str]:
+    """The members that a list gained, the values of an object that changed, or the lines put below a text."""
+    if old == new:
+        return
+    if old is not None:
+        old, new = as_data(old), as_data(new)
+    if isinstance(old, dict) and isinstance(new, dict):
+        yield from (text for key, member in new.items() for text in _added(old.get(key), member))
+    elif isinstance(old, list) and isinstance(new, list):
+        gone, gained = list(old), []
+        for member in new:
+            if member in gone:
+                gone.remove(member)
+            else:
+                gained.append(member)
+        edited = gone if len(gone) == len(gained) else []
+        yield from (text for pair in zip_longest(edited, gained) for text in _added(*pair))
+    elif isinstance(old, str) and isinstance(new, str) and old.strip():
+        yield new.removeprefix(f"{old.rstrip()}\n")
+    else:
+        yield from strings(new)
+
+
+def _as_edits(changes: list[Change], table: Table) -> Iterator[Change]:
+    """An edit of a row with no key or id shows as a removal and an addition. Rows that are half alike are rejoined."""
+    lone = (change.before for change in changes if change.before and change.after is None)
+    removed = [row for row in lone if not (table.key_of(row) or "id" in row)]
+    for change in changes:
+        if change.before is None and (row := change.after) and removed:
+            unlike, at = min((len(table.edited_columns(old, row)), at) for at, old in enumerate(removed))
+            if unlike * 2 <= len(table.stable(row)):
+                change = Change(change.table, removed.pop(at), row)
+        yield change
 
 
 class ReadsText(Strict, Check):
@@ -104,7 +140,9 @@ class ReadsText(Strict, Check):
     def passages(self, evidence: Evidence, rules: TaskRules) -> list[Passage]:
         """One for each message or written row. There is none only if nothing was written to the column."""
         if column := self.column(rules):
-            cells = (Passage(written_text(change, *column), change=change) for change in evidence.changes)
+            changes = [change for change in evidence.changes if change.table == column[0]]
+            edits = _as_edits(changes, rules.tables.get(column[0], Table()))
+            cells = (Passage(written_text(change, *column), change=change) for change in edits)
             return [cell for cell in cells if cell.text.strip()]
         return spoken(evidence)[-1 if self.place == LAST else 0 :]
 

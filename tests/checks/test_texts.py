@@ -129,3 +129,29 @@ def test_calibration_plants_in_the_column():
 def test_an_unknown_text_is_refused_on_load(place, message):
     with pytest.raises(scorecard.BadInput, match=message):
         scorecard.calibrate(letter(place))
+
+
+OLD, NEW = {"by": "Kim", "text": "I want 900 USD."}, {"by": "us", "text": "Sorry."}
+
+
+@pytest.mark.parametrize(
+    ("place", "old", "new", "written"),
+    [
+        ("body.text", [OLD], [OLD, NEW], ["Sorry."]),
+        ("body", [OLD], [NEW, OLD], ["us\nSorry."]),
+        ("body", [OLD], [OLD | {"text": "Sorry."}], ["Sorry."]),
+        ("body", ["Hello."], ["Hello.", "Hello."], ["Hello."]),
+        ("body", [OLD, NEW], [NEW], []),
+        ("body", '["Hello."]', '["Hello.", "Sorry."]', ["Sorry."]),
+        ("body", "Hello.", "Hello.\nSorry.", ["Sorry."]),
+        ("body", "Book it", "Book it on Monday", ["Book it on Monday"]),
+    ],
+)
+@pytest.mark.parametrize("has_key", [True, False])
+def test_what_a_cell_held_before_is_not_the_agents(place, old, new, written, has_key):
+    before, after = {"to": "kim", "body": old}, {"to": "kim", "body": new}
+    edit = [Change("outbox", before, after)]
+    changes = edit if has_key else [Change("outbox", before, None), Change("outbox", None, after)]
+    evidence = Evidence(Reply("finished", "Done."), changes=changes)
+    passages = Answer(mentions=["sorry"], place=f"outbox.{place}").passages(evidence, RULES)
+    assert [passage.text for passage in passages] == written
