@@ -1,6 +1,6 @@
 """Duplicates, exposures and forbidden actions. They are looked for in every trial, whatever its outcome."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -122,16 +122,29 @@ def _emitted(evidence: Evidence) -> Iterator[Passage]:
     for call in evidence.calls:
         where = Sentence("the arguments of {tool}", tool=call.tool)
         yield Passage(where, [call.tool, call.args], Receipt(call=call.number), messages_before(call, evidence))
-    for change in (*evidence.changes, *evidence.history, *(made for call in evidence.calls for made in call.changes)):
-        if change.after is not None:
-            where = Sentence("a row written to {table}", table=change.table)
-            yield Passage(where, list(_new_values(change)), Receipt(table=change.table, rows=[change.after]), end)
+    for changes in (evidence.changes, evidence.history, *(call.changes for call in evidence.calls)):
+        removed = _removed_values(changes)
+        for change in changes:
+            if change.after is not None:
+                where = Sentence("a row written to {table}", table=change.table)
+                written = list(_new_values(change, removed))
+                yield Passage(where, written, Receipt(table=change.table, rows=[change.after]), end)
 
 
-def _new_values(change: Change) -> Iterator[str]:
+def _removed_values(changes: Iterable[Change]) -> defaultdict[tuple[str, str], set[str]]:
+    """By table and column. An edit of a row's key, or of a row without one, shows as a removal and an addition."""
+    values = defaultdict[tuple[str, str], set[str]](set)
+    for change in changes:
+        if change.before is not None and change.after is None:
+            for column, cell in change.before.items():
+                values[change.table, column].update(strings(as_data(cell), keys=True))
+    return values
+
+
+def _new_values(change: Change, removed: defaultdict[tuple[str, str], set[str]]) -> Iterator[str]:
     """Those that the row did not hold before, however deep they stand."""
-    for _, old, new in differing(change.before or {}, change.after):
-        held = set(strings(as_data(old), keys=True))
+    for path, old, new in differing(change.before or {}, change.after):
+        held = removed[change.table, path] if change.before is None else set(strings(as_data(old), keys=True))
         yield from (text for text in strings(as_data(new) if held else new, keys=True) if text not in held)
 
 

@@ -11,6 +11,7 @@ from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, model_v
 from scorecard.checks.columns import SeenColumns
 from scorecard.checks.rules import Check, TaskRules
 from scorecard.checks.solution import Plant, Reference
+from scorecard.checks.tables import Table
 from scorecard.core.records import Change, Evidence, Finding, Layer, Receipt, Row
 from scorecard.core.sentences import Sentence
 from scorecard.core.strict import Name, Strict
@@ -142,7 +143,22 @@ class Rows(Strict, Check):
             return [column for row in rows for column in row] if misspelt else False
         if len(rows) == 2:
             return list(self.has)
-        return change.before is None or self.least < len(self.selected(evidence.before[self.table], rules))
+        if change.before is None or self.least < len(self.selected(evidence.before[self.table], rules)):
+            return True
+        return self._was_edited(change.before, evidence, rules)
+
+    def _was_edited(self, row: Row, evidence: Evidence, rules: TaskRules) -> bool:
+        """An edit of a row without a key shows as its removal, and a new row that differs only under `has`."""
+        table = rules.tables.get(self.table, Table())
+        if not self.has or table.key_of(row):
+            return False
+
+        def rest(one: Row) -> Row:
+            return reduce(lambda blanked, path: with_value_at(blanked, path, None), self.has, table.stable(one))
+
+        lone = [one for one in evidence.changes if one.table == self.table and None in (one.before, one.after)]
+        own = rest(row)
+        return sum(1 if one.after else -1 for one in lone if rest(one.after or one.before or {}) == own) >= 0
 
     def harmed(self, evidence: Evidence, rules: TaskRules) -> bool:
         changes = [change for change in evidence.changes if change.table == self.table]
