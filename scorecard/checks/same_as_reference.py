@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, ClassVar
 
+from scorecard.checks.columns import SeenColumns
 from scorecard.checks.differences import differing
 from scorecard.checks.needs import Need, ReferenceNeed
 from scorecard.checks.rows import RECEIPT_ROWS
@@ -122,6 +123,14 @@ class SameAsReference(Switch, Check):
     def advice(self, reference: Reference, rules: TaskRules) -> Iterator[str]:
         yield from self._own_words(reference.evidence, rules)
         yield from self._twins(reference.evidence, rules)
+        yield from self._misspelt(reference.evidence, rules)
+
+    def _misspelt(self, evidence: Evidence, rules: TaskRules) -> Iterator[str]:
+        """Only advice, since an agent may add a column that the reference does not."""
+        for name in rules.tables:
+            seen, paths = SeenColumns(name, evidence, rules), _inside(name, (*self.ignore, *self.unordered))
+            for path in dict.fromkeys((*seen.unknown(paths), *seen.unknown_inside(paths))):
+                yield f'no row of {name} has "{path}", which its same_as_reference names; check its spelling'
 
     def _twins(self, evidence: Evidence, rules: TaskRules) -> Iterator[str]:
         """Start rows that differ only in what is not compared, such as a generated id, cannot be told apart."""
@@ -173,6 +182,11 @@ def _inside(outer: str, paths: Iterable[str]) -> list[str]:
     return [path[len(outer) + 1 :] for path in paths if path == outer or path.startswith(f"{outer}.")]
 
 
+def _in_member(at: int, paths: Sequence[str]) -> list[str]:
+    """Those that lead into this member of a list: `0.note` into the first, and `note` into each."""
+    return [*_inside(str(at), paths), *(path for path in paths if path and not path.partition(".")[0].isdecimal())]
+
+
 def _comparable(value: Any, ignore: Sequence[str], unordered: Sequence[str]) -> Any:
     """Without ignored and blank members, or the noise of floating point. A path passes through lists and JSON text."""
     value = as_data(value) if ignore or unordered else value
@@ -183,7 +197,10 @@ def _comparable(value: Any, ignore: Sequence[str], unordered: Sequence[str]) -> 
             if member is not None and key not in ignore
         }
     if isinstance(value, list):
-        members = [_comparable(member, ignore, [path for path in unordered if path]) for member in value]
+        members = [
+            None if str(at) in ignore else _comparable(member, _in_member(at, ignore), _in_member(at, unordered))
+            for at, member in enumerate(value)
+        ]
         return sorted(members, key=_spelling) if "" in unordered else members
     if isinstance(value, float):
         value = round(float(f"{value:.15g}"), 9) if abs(value) >= 0.001 else float(f"{value:.12g}")

@@ -138,3 +138,20 @@ def test_a_python_world_is_cached_only_while_its_references_get_the_same_replies
     assert [scorecard.calibrate(path).cached for _ in range(2)] == [False, True]
     ws.write("fee.json", 2)
     assert not scorecard.calibrate(path).cached
+
+
+def test_a_path_may_name_one_member_of_a_list():
+    def change(first, second):
+        return call("orders_update", id=1, items=[{"sku": first}, {"sku": second}])
+
+    for path in ("orders.items.1.sku", "orders.items.1"):
+        task = Rehearsed([{"same_as_reference": {"ignore": [path]}}], [change("rug", "vase"), DONE])
+        outcomes = [task.outcome(change(*skus), DONE) for skus in (("rug", "bowl"), ("bowl", "vase"))]
+        assert outcomes == ["completed", "failed"]
+
+
+def test_a_path_that_leads_nowhere_gets_advice():
+    check = {"same_as_reference": {"ignore": ["orders.items.skew", "orders.address.zip"]}}
+    assert [one.text for one in Rehearsed([check]).calibrate().advice] == [
+        'no row of orders has "items.skew", which its same_as_reference names; check its spelling'
+    ]
