@@ -4,12 +4,13 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from scorecard.core.concurrency import TrialClock
 from scorecard.core.records import Call, Evidence, Message, Reply, agents_words
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import strings
+from scorecard.matching.labels import label, labelled
 from scorecard.spec.user import UserTurn
 from scorecard.users.scripted import SimulatedUser, UserFault
 
@@ -74,7 +75,7 @@ class Conversation:
         return replace(
             ending,
             answer=agents_words(self.messages),
-            fields={name: value for reply in self.replies for name, value in reply.fields.items()},
+            fields=_latest_fields(self.replies),
             preamble="\n".join(filter(None, (text for reply in self.replies for text in self._beside(reply)))),
             provider_refusal=any(reply.provider_refusal for reply in (*self.replies, ending)),
             stderr="".join(reply.stderr for reply in self.replies),
@@ -106,3 +107,15 @@ class Conversation:
         if self.user and self.record:
             with self.clock.paused():
                 await self.record(message)
+
+
+def _latest_fields(replies: Sequence[Reply]) -> dict[str, Any]:
+    """A named field holds until a later turn gives it again, by name or in its text."""
+    fields: dict[str, Any] = {}
+    for reply in replies:
+        text = label(reply.answer) if fields else ""
+        names = tuple(name for name in fields if label(name) in text)
+        layouts = [reply.fields.items(), *(labelled(reply.answer, names) if names else ())]
+        given = {label(name) for layout in layouts for name, _ in layout}
+        fields = {name: value for name, value in fields.items() if label(name) not in given} | reply.fields
+    return fields

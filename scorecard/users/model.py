@@ -32,6 +32,7 @@ State only facts from the scenario or the conversation. If you are asked for any
 Reply with one JSON object and nothing else: {"say": "…", "confirms": false, "done": false}
 Set "confirms" to true only if your message agrees to an action that the agent has just proposed.
 Set "done" to true once the goal is reached or cannot be reached. To end at once, leave "say" empty."""
+AGAIN = '\n\nYour last reply was not delivered: {problem}. Try again. If you confirm, put it into words under "say".'
 ADDRESS = re.compile(
     r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[^\s,;)]*[^\s,;).!?]"
     r"|\b\d+ (?:[A-Z]\w+ ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Way|Court|Place)\b"
@@ -89,7 +90,7 @@ class ModelUser(SimulatedUser):
                 raise UserFault(Sentence("the simulated user gave no reply: {why}", why=error.args[0])) from None
             except ValidationError:
                 reply = ModelReply(say="")
-            if not (reply.say.strip() or reply.done):
+            if not (reply.say.strip() or (reply.done and not reply.confirms)):
                 problem = Sentence('its reply was not a JSON object with "say", "confirms" and "done"')
             elif invented := invented_facts(reply.say, known):
                 listed = shorten(", ".join(invented), 200)
@@ -112,7 +113,7 @@ class ModelUser(SimulatedUser):
         if self.client:
             spoken = [{"customer" if one["role"] == "user" else "agent": one["content"]} for one in history]
             prompt = json.dumps({"scenario": self.scenario, "conversation": spoken}, ensure_ascii=False, default=str)
-            again = f"\n\nYour last reply was not delivered: {problem}. Try again." if problem else ""
+            again = AGAIN.format(problem=problem) if problem else ""
             system = "\n".join(filter(None, (self.entry.system, PROMPT)))
             return await ask_model(self.client, system, prompt + again, {"say": str, "confirms": bool, "done": bool})
         try:

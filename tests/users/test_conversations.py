@@ -28,6 +28,9 @@ def raises(scenario, messages):
 def hangs_up(scenario, messages):
     return {"say": "", "done": True}
 
+def nods(scenario, messages):
+    return {"say": "", "confirms": True, "done": True}
+
 def flaky(scenario, messages):
     return {"say": "It is A-7.", "done": True} if pathlib.Path("mended").exists() else None
 """
@@ -148,3 +151,23 @@ def test_rules_and_the_limit_on_turns(ws):
 def test_what_counts_as_an_invented_fact(said, invented):
     known = ["order: A-7", "It cost 1200 USD.", "12 Alder Road, 73301", "buyer@example.com"]
     assert bool(invented_facts(said, known)) == invented
+
+
+def test_a_yes_without_words_is_the_users_fault(ws):
+    card, trials = run(ws, [task("nods")])
+    assert (trials["nods"].outcome, card.measures["user_faults"].value) == ("unjudged", 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "outcome"),
+    [
+        ("legal", "Owner: the events team", "completed"),
+        ("the events team", "Owner: the legal team", "failed"),
+        ("the events team", "The owner has been told.", "completed"),
+    ],
+)
+def test_a_later_message_overrules_a_named_field(ws, first, then, outcome):
+    owned = task("T", {"turns": ["It is A-7."]}, [{"fields": {"owner": "the events team"}}])
+    owned["reference"] = [ASK, ADD, {"say": "owner: the events team"}]
+    _, trials = run(ws, [owned], [ASK | {"fields": {"owner": first}}, ADD, {"say": then}])
+    assert trials["T"].outcome == outcome
