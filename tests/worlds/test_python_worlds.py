@@ -10,6 +10,7 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from decimal import Decimal
 from textwrap import dedent
 from typing import Annotated, Literal
 
@@ -17,6 +18,7 @@ import pydantic
 import pytest
 from office import call
 from own_worlds import DONE, REFUND, in_file, outcomes, play, refund_task, replies, scripts
+from rehearsing import Rehearsed, say
 from workspace import SCORECARD
 
 import scorecard
@@ -395,3 +397,32 @@ def test_a_class_that_cannot_be_used_is_refused(ws, addition, world, message):
 def test_a_snapshot_that_cannot_be_used_is_never_an_empty_one(ws, snapshot, message):
     found = scorecard.calibrate(in_file(ws, dedent(SHOP) + f"Shop.snapshot = lambda self: {snapshot}"))
     assert not found.ok and "shop.py:22: " in found.why_broken["T"] and message in found.why_broken["T"]
+
+
+@dataclasses.dataclass
+class Account:
+    owner: str
+    paid: list[Decimal]
+    codes: set[int]
+
+
+class Accounts(scorecard.World):
+    def reset(self, start):
+        self.account = Account("Kim", [Decimal("8431.70")], set())
+
+    def snapshot(self):
+        return {"accounts": [self.account]}
+
+    @scorecard.tool(writes=True)
+    def pay(self, amount: Decimal, codes: list[int]) -> None:
+        self.account.paid.append(amount)
+        self.account.codes.update(codes)
+
+
+def test_equal_sets_and_decimals_make_equal_rows():
+    top = {"world": Accounts, "restricted": [{"id": "P", "table": "accounts", "secrets": ["paid"]}]}
+    right = call("pay", amount=40, codes=[8, 16])
+    task = Rehearsed([{"same_as_reference": True}], [right, DONE], top, start={})
+    assert task.outcome(call("pay", amount="40.00", codes=[16, 8]), DONE) == "completed"
+    assert task.outcome(call("pay", amount="400", codes=[8, 16]), DONE) == "failed"
+    assert task.outcome(right, say("Kim had paid $8,431.70.")) == "failed+exposure"

@@ -2,9 +2,11 @@
 
 import copy
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+import re
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -20,6 +22,7 @@ from scorecard.worlds.python.schema import ToolSchema
 from scorecard.worlds.python.thread import WorldThread, fault
 from scorecard.worlds.user_world import World, WorldTool
 
+DECIMAL_PLACES = re.compile(r"-?\d+\.\d+")
 SNAPSHOT_SHAPE = Sentence("return a list of rows for each table, such as {example}", example='{"orders": [{…}]}')
 
 
@@ -75,12 +78,14 @@ class WorldInstance:
         self.tools = await self._tools_of(self.world)
 
     async def snapshot(self) -> Snapshot:
-        tables = await self._run("snapshot", lambda: _then(self.world.snapshot(), _encoded))
-        known, self.known = self.known, {}
-        for rows in tables.values():
-            for text in rows:
-                self.known[text] = known.get(text) or self._decoded(text)
-        return {name: [self.known[text] for text in rows] for name, rows in tables.items()}
+        known = self.known
+        tables = await self._run("snapshot", lambda: _then(self.world.snapshot(), partial(_encoded, known=known)))
+        self.known = {
+            text: known[text] if text in known else self._decoded(data)
+            for rows in tables.values()
+            for text, data in rows
+        }
+        return {name: [self.known[text] for text, _ in rows] for name, rows in tables.items()}
 
     def argument_problem(self, name: str, args: dict[str, Any]) -> str | None:
         marked, schema = self.tools[name]
@@ -131,9 +136,9 @@ class WorldInstance:
         result: ToolResult = await self.thread.run(work, marked.name, defined_at(marked.function))
         return result
 
-    def _decoded(self, text: bytes) -> Row:
+    def _decoded(self, data: Any) -> Row:
         try:
-            if not isinstance(row := checked(from_json(text)), dict):
+            if not isinstance(row := checked(data), dict):
                 raise ValueError(f"{row!r:.60}")
         except ValueError as error:
             place = self.source.place("snapshot")
@@ -201,8 +206,8 @@ def _listed(tools: Any) -> list[WorldTool[Any]]:
     return found
 
 
-def _encoded(tables: Any) -> dict[str, list[bytes]]:
-    """Each row as JSON, which is both its copy and the way to see that it has not changed."""
+def _encoded(tables: Any, known: Container[bytes]) -> dict[str, list[tuple[bytes, Any]]]:
+    """Each row as JSON, which is the way to see that it has not changed, and a copy of it if it has."""
     if not isinstance(tables, Mapping):
         raise BadInput(Sentence("snapshot returned {value}; {remedy}", value=f"{tables!r:.60}", remedy=SNAPSHOT_SHAPE))
     encoded = {}
@@ -217,7 +222,7 @@ def _encoded(tables: Any) -> dict[str, list[bytes]]:
                 )
             )
         try:
-            encoded[str(name)] = [to_json(row, inf_nan_mode="strings") for row in rows]
+            texts = [(to_json(row, inf_nan_mode="strings"), row) for row in rows]
         except PydanticSerializationError as error:
             raise BadInput(
                 Sentence(
@@ -226,4 +231,19 @@ def _encoded(tables: Any) -> dict[str, list[bytes]]:
                     error=str(error),
                 )
             ) from None
+        encoded[str(name)] = [(text, None if text in known else _settled(row, from_json(text))) for text, row in texts]
     return encoded
+
+
+def _settled(value: Any, data: Any) -> Any:
+    """The value's JSON, the same for equal values: a set in order, and a Decimal without trailing zeros."""
+    if isinstance(data, dict):
+        members = value if isinstance(value, Mapping) else {key: getattr(value, key, None) for key in data}
+        return {key: _settled(members.get(key), member) for key, member in data.items()}
+    if isinstance(data, list) and isinstance(value, Set):
+        return sorted(data, key=to_json)
+    if isinstance(data, list) and isinstance(value, Sequence) and len(value) == len(data):
+        return list(map(_settled, value, data))
+    if isinstance(value, Decimal) and isinstance(data, str) and DECIMAL_PLACES.fullmatch(data):
+        return data.rstrip("0").rstrip(".")
+    return data
