@@ -36,6 +36,8 @@ WORD_AHEAD = re.compile(r"\b([a-z]+) $")
 LINE_ESCAPE = re.compile(r"\\[nt](?=\d)")
 GROUPED_ID = re.compile(r"\b[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,8}\b")
 POINT_IN_A_NAME = re.compile(r"(?<=\d)_(?=\d)")
+SPAN_LETTERS = {"h": "hour", "d": "day", "w": "week", "y": "year"}
+SPAN_IN_A_NAME = re.compile(r"_(\d{1,3})_?([hdwy])(?:ours?|ays?|eeks?|ears?|r)?(?![a-z\d])")
 SEAT_LETTER = re.compile(r"[a-f](?![a-z\d])")
 TWO_SPANS = re.compile(
     r"(\d{1,3}) ?(?:(?:hours?|hrs?|h|시간),? ?(?:and )?(\d\d?) ?(?:min|m(?![a-z])|분)"
@@ -202,7 +204,9 @@ class Grounds:
         return bool(is_spelt_out and self.currencies and UNITS[is_spelt_out[0]] not in self.currencies)
 
     def _has_parts(self, token: Token, text: str) -> bool:
-        """8/10 may be a score, and 1 hour 30 minutes is 90 minutes."""
+        """8/10 may be a score, and 1 hour 30 minutes is 90 minutes. 14일 may be a day of the month."""
+        if isinstance(token.value, Number) and token.text.endswith(("일", "년")) and token.value.value in self.parts:
+            return True
         if re.fullmatch(r"\d+/\d+", token.text):
             return all(Decimal(part) in self.units for part in token.text.split("/"))
         near = TWO_SPANS.finditer(text, max(0, token.start - 20), token.end + 20)
@@ -232,6 +236,8 @@ class Grounds:
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
         elif isinstance(value, Id):
             self.ids.update(_id_forms(value.text), _id_forms(POINT_IN_A_NAME.sub(".", value.text)))
+            for count, letter in SPAN_IN_A_NAME.findall(value.text):
+                self.units[Decimal(count)].add(SPAN_LETTERS[letter])
             self.parts.update(map(Decimal, re.findall(r"\d{1,30}(?:\.\d+)?", value.text)))
 
     def _add_number(self, number: Number, text: str, label: re.Match[str] | None, scales: list[int]) -> None:
@@ -288,7 +294,7 @@ class Grounds:
             bare = None in units and (not self.currencies or "%" in units or not meant.isdisjoint(self.currencies))
             is_rates_base = value == 1 and len(self.currencies) > 1 and unit in self.currencies
             return bare or is_rates_base or not meant.isdisjoint(units)
-        return None in units or (unit in ("year", "day") and value in self.parts)
+        return None in units
 
     def _has_clock(self, clock: Clock) -> bool:
         """It may leave out the seconds and the half of the day, or give the same time in another zone."""
@@ -331,7 +337,7 @@ class Statement:
     def __init__(self, text: str) -> None:
         self.lines = LINE_REFERENCE.sub(" ; ", visible(plain(text)))
         self.text = WORKING_DAYS.sub("", scannable(LIST_NUMBER.sub(" ; ", without_numbering(self.lines))))
-        self.figures = list(filter(_is_figure, figures(self.text)))
+        self.figures = [token for token in figures(self.text) if _is_figure(token) or _clocks(token, self.text)]
 
     def unseen(self, grounds: Grounds) -> list[Token]:
         return [token for token in self.figures if not grounds.bears_out(token, self.text)]

@@ -48,7 +48,7 @@ MEASURES = {
     "%": ("%", "percent", "per cent", "pct", "퍼센트", "프로"),
     "%p": ("%p", "%포인트", "percentage points", "percentage point", "pp", "퍼센트포인트"),
     "bp": ("basis points", "bps", "bp"),
-    "cent": ("cents", "cent", "센트"),
+    "cent": ("cents", "cent", "¢", "센트"),
     "year": ("years", "year", "yrs", "년", "개년"),
     "month": ("months", "month", "개월", "달"),
     "week": ("weeks", "week", "주일", "주"),

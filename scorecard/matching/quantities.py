@@ -12,7 +12,7 @@ class Unit(NamedTuple):
     size: Decimal
 
 
-# Letter case is lost by then, so mW and MW are one. "m" and "in" have too many other meanings to stand here.
+# Letter case is lost by then, so mW and MW are one. "in" has too many other meanings to stand here.
 SPELLINGS = {
     "mass": {
         "mcg μg microgram": "0.000001",
@@ -26,7 +26,7 @@ SPELLINGS = {
     "length": {
         "mm millimeter millimetre": "0.001",
         "cm centimeter centimetre": "0.01",
-        "meter metre 미터": "1",
+        "m meter metre 미터": "1",
         "km kilometer kilometre 킬로미터": "1000",
         "inch inches 인치": "0.0254",
         "ft feet foot": "0.3048",

@@ -9,7 +9,7 @@ from scorecard.matching.grounding import Grounds, Statement, ungrounded
 
 CASES = [
     json.loads(line)
-    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-[246789].jsonl"))
+    for path in sorted((ROOT / "tests/data/grounding").glob("tuning-*.jsonl"))
     for line in path.read_text(encoding="utf-8").splitlines()
 ]
 
@@ -46,6 +46,12 @@ def test_what_is_a_figure(answer, text, unseen):
         ("2 weeks, or 3 weeks", "14 days", ["3 weeks"]),
         ("On 14 November 2023.", "created: 1700000000", []),
         ("It is -340.", "", ["-340"]),
+        ("Within 14 days.", "ends: 2027-02-14", ["14 days"]),
+        ("The 7-day rate, over 30 days.", "rate_7d and sales_last_30_days", []),
+        ("14일에 끝납니다.", "ends: 2027-02-14", []),
+        ("From 5 to 11:30 pm.", "16:00 to 23:30", ["5"]),
+        ("From 4 to 11:30 pm.", "16:00 to 23:30", []),
+        ("It is 1.2 km away, and 35¢ a minute.", "distance_m: 1200, usd: 0.35", []),
         ("Up to 23 kg, or 23 lb.", "max_kg: 23", ["23 lb"]),
         ("It wrote 1.8 GB.", "size: 1.8 TB", ["1.8"]),
         ("It weighs 1.5 kilos, in a box of 40 cm.", "weight_g: 1500, box: 40", []),
@@ -100,6 +106,9 @@ BOOKS = (
         ("$220에 3을 곱하면 $660, $660를 12로 나누면 $55입니다.", []),
         ("$220에 3을 곱하면 $680입니다.", ["$680"]),
         ("11,588 million − 10,240 million = 1,348 million, and 1,348 ÷ 10,240 = 13.2%", []),
+        ("$220 plus 12% of the rest: $220 + 0.12 × (3 × $220) = $299.20", []),
+        ("$220 plus 12% of the rest: $220 + 0.12 × (3 × $220) = $325.60", ["$325.60"]),
+        ("3 nights at $220 = $660, so it is even at $660 / $220 = 3.00", []),
         ("3 × 220 + 220 = 660", ["660"]),
         ("220 + 220 + 3 = 440", ["440"]),
         ("220 / 0 = 75 " + "(" * 500, ["75"]),
