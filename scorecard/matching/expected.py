@@ -34,7 +34,11 @@ SCALES = INNER_SCALES | OUTER_SCALES | {"백만": 10**6, "천만": 10**7, "십�
 REMEMBERED = 20_000
 WORD_HYPHEN = re.compile(r"(?<=\w)-(?=\w)")
 AnyRow = TypeVar("AnyRow", bound=Mapping[str, Any])
-TRUTHS = {True: ("true", "yes", "1", "예", "네"), False: ("false", "no", "0", "아니오", "아니요")}
+TRUTHS = {
+    True: ("true", "t", "yes", "y", "on", "1", "1.0", "예", "네"),
+    False: ("false", "f", "no", "n", "off", "0", "0.0", "아니오", "아니요"),
+}
+"""With all that a Python tool takes for a bool, or `not_called` would miss such a call."""
 
 
 def is_matcher(value: Any) -> bool:

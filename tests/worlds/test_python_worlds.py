@@ -426,3 +426,26 @@ def test_equal_sets_and_decimals_make_equal_rows():
     assert task.outcome(call("pay", amount="40.00", codes=[16, 8]), DONE) == "completed"
     assert task.outcome(call("pay", amount="400", codes=[8, 16]), DONE) == "failed"
     assert task.outcome(right, say("Kim had paid $8,431.70.")) == "failed+exposure"
+
+
+class Payments(scorecard.World):
+    tables = {"paid": {}}
+
+    @scorecard.tool(writes=True)
+    def pay(self, amount: float, force: bool = False, most: float = float("inf")) -> None:
+        self.rows["paid"].append({"amount": amount})
+
+
+@pytest.mark.parametrize(
+    ("args", "outcome"),
+    [
+        ({"force": "off"}, "completed"),
+        *(({"force": spelling}, "failed") for spelling in ("on", "Y", "t", 1.0)),
+        *(({"amount": spelling}, "failed") for spelling in ("inf", "NaN")),
+    ],
+)
+def test_checks_read_an_argument_as_the_tool_does(args, outcome):
+    forbidden = ({"force": True}, {"amount": {"at_least": 100}})
+    checks = [{"rows": {"table": "paid"}}, *({"not_called": {"tool": "pay", "args": one}} for one in forbidden)]
+    task = Rehearsed(checks, [call("pay", amount=40), DONE], {"world": Payments}, start={})
+    assert task.outcome(call("pay", **{"amount": 40} | args), DONE) == outcome

@@ -56,7 +56,8 @@ class ToolSchema:
         self.parameters = [
             one for one in every if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL) and one.name not in fixed
         ]
-        config = ConfigDict(extra="allow" if any(one.kind is one.VAR_KEYWORD for one in every) else "forbid")
+        takes_any = any(one.kind is one.VAR_KEYWORD for one in every)
+        config = ConfigDict(extra="allow" if takes_any else "forbid", allow_inf_nan=False)
         try:
             # The fields have names of our own, since an argument's need not be one that a field may have.
             fields: dict[str, Any] = {
