@@ -16,6 +16,7 @@ from typing import NamedTuple
 from scorecard.core.errors import BadInput, suggestion
 from scorecard.core.sentences import Sentence
 from scorecard.importers.columns import CARD_TEXTS, CLAIM, DIGITS, EXTRA, RECORD, is_outcome, parse_cost, parse_outcome
+from scorecard.importers.contradictions import contradictions, is_sure
 from scorecard.importers.files import ResultFile
 from scorecard.sheets.cells import is_blank, parse_count, parse_number, shortened
 from scorecard.sheets.headings import HEADINGS, word_key
@@ -61,6 +62,9 @@ OPTIONAL = {
 }
 SEPARATING = {"config": ("model", "agent"), "repeat": ("trial", "run", "rep", "epoch", "iteration")}
 """These are read only where a task has several rows, and they tell those apart."""
+_COUNTS = ("total", "failed", "runs", "trials", "n_runs", "n_trials", "total_runs", "total_tests", "total_cases")
+"""Beside one of these, a 1 under `passed` may be one of several."""
+_DIFFER = "several columns could say whether a case passed, and they differ"
 _RAN = {"completed", "ok", "success", "succeeded", "successful"}
 # A home-made table may use these headings for something else. They are read only if their cells fit.
 _MUST_FIT: dict[str, Callable[[str], object]] = {
@@ -95,7 +99,7 @@ def parse_columns(given: ColumnNames | None) -> dict[str, str]:
 
 
 def _key(heading: str) -> str:
-    return word_key(heading[:200]).replace("/", "")
+    return word_key(heading[:200]).replace("/", "").rstrip("?#") or word_key(heading[:200])
 
 
 @dataclass
@@ -125,13 +129,32 @@ class Candidate:
     def says_pass(self, index: int) -> bool:
         """Whether most of its cells are verdicts. The others are then refused one by one."""
         filled = [cell for cell in self.cells(index) if not is_blank(cell)]
-        counted = self.under(("total", "failed")) and any(cell in DIGITS for cell in filled)
+        counted = self.under(_COUNTS) and any(cell in DIGITS for cell in filled)
         return 2 * sum(map(is_outcome, filled)) > len(filled) and not counted
 
     def _status_says_pass(self, index: int) -> bool:
         cells = set(self.cells(index))
         verdicts = {cell for cell in cells if is_outcome(cell) and parse_outcome(cell) in ("completed", "failed")}
         return self.says_pass(index) and not cells & DIGITS.keys() and bool(set(map(word_key, verdicts)) - _RAN)
+
+    def is_answer(self, index: int) -> bool:
+        """Whether it holds what the agent said, such as yes or no: another column expects the same words."""
+        expected = self.under([f"expected_{self.heading(index)}"])
+        if index in self.under((*STATUSES, "verdict", "outcome")):
+            own = set(map(word_key, self.cells(index))) - {""}
+            others = self.under(OPTIONAL["expected"])
+            expected += [other for other in others if own & set(map(word_key, self.cells(other)))]
+        cells = {cell for other in expected if self.says_pass(other) for cell in self.cells(other)}
+        return any(is_outcome(cell) and parse_outcome(cell) == "failed" for cell in cells)
+
+    def refuse_contradiction(self, index: int) -> None:
+        for number, other in contradictions(self.sheet.header[1], self.cells, index):
+            line, _ = next(islice(self.sheet.lines(), number, None))
+            raise BadInput(
+                f'{self.sheet.grid.name}, {self.sheet.grid.unit} {line}: "{self.heading(index)}" says that it passed, '
+                f'but "{self.heading(other)}" holds "{shortened(self.cells(other)[number])}"; correct the row, '
+                "or name the column that decides with --columns outcome=HEADING"
+            )
 
     @cached_property
     def pass_headings(self) -> list[int]:
@@ -144,7 +167,7 @@ class Candidate:
             return self.under([self.named["outcome"]])
         found = [index for index in self.pass_headings if self.says_pass(index)]
         found += [index for index in self.under(STATUSES) if self._status_says_pass(index)]
-        return found or [
+        return [index for index in found if not self.is_answer(index)] or [
             index for index in self.pass_headings if self._sample and all(map(is_blank, self.cells(index)))
         ]
 
@@ -153,11 +176,17 @@ class Candidate:
         if "task_id" in self.named:
             return self.under([self.named["task_id"]])
         taken = self.under(list(self.named.values()))
-        found = [index for index in self.under(IDS) if index not in taken and any(self.cells(index))]
+        found = [index for index in self.under(IDS) if index not in (*taken, *self.inputs) and any(self.cells(index))]
         if found[:1] == self.under(["task_id"]) != []:
             return found[:1]
         others = [index for index, cell in enumerate(self.sheet.header[1]) if re.search(r"(?i)[_ ]id$", cell.strip())]
         return found or [index for index in others if len(set(self.cells(index))) == len(self._sample)][:1]
+
+    @cached_property
+    def inputs(self) -> list[int]:
+        """A whole case, written as an object under `case` or `task`, is an input and no id."""
+        whole = [index for index in self.under(IDS) if any(cell.startswith('{"') for cell in self.cells(index))]
+        return [*self.under(OPTIONAL["input"]), *whole]
 
     def fits(self, parse: Callable[[str], object], index: int) -> bool:
         with suppress(ValueError):
@@ -182,15 +211,19 @@ def guessed_table(tables: TableFile, file: ResultFile) -> tuple[Sheet, Guess] | 
     """The table with a pass column, if there is one. One that has only columns of other names is refused with those."""
     candidates = [each for each in _candidates(tables, file.columns) if _has_named(each)]
     headed = [each for each in candidates if each.under((*IDS, *OPTIONAL["input"])) or each.named or each.pass_headings]
-    found = [each for each in headed if each.passes and (each.ids or each.under(OPTIONAL["input"]))]
+    found = [each for each in headed if each.passes and (each.ids or each.inputs)]
     if found:
         return _table(_only(found, file), file)
     for each in sorted(headed, key=lambda each: each.sheet.grid.rank):
-        others = each.places.values() if each.ids and not each.under(["outcome"]) else ()
-        if flags := [each.heading(index) for index in others if index not in each.ids and each.says_pass(index)]:
+        is_named = each.ids or (each.inputs and each.under((*PASSES, *STATUSES)))
+        is_record = each.under(["outcome"]) and not each.is_answer(each.under(["outcome"])[0])
+        others = each.places.values() if is_named and not is_record else ()
+        unfit = [*each.ids, *each.under(OPTIONAL["expected"])]
+        if flags := [each.heading(index) for index in others if index not in unfit and each.says_pass(index)]:
             raise _choice(each, "no column is sure to say whether a case passed", "outcome", flags)
         if each.under(IDS) and (unfit := each.under((*PASSES, *STATUSES))):
-            held = next((f'"{shortened(cell)}"' for cell in each.cells(unfit[0]) if cell), "nothing")
+            cells = sorted(filter(None, each.cells(unfit[0])), key=is_outcome)
+            held = f'"{shortened(cells[0])}"' if cells else "nothing"
             raise BadInput(
                 f'{each.sheet.grid.name}: the column "{each.heading(unfit[0])}" holds {held}, and not a pass or a '
                 "failure for each case; write true or false there, or name another with --columns outcome=HEADING"
@@ -243,13 +276,13 @@ def _table(candidate: Candidate, file: ResultFile) -> tuple[Sheet, Guess]:
     ids, passes = candidate.ids, candidate.passes
     if len(passes) > 1 and not _agree(candidate.sheet, passes):
         headings = [candidate.heading(index) for index in passes]
-        raise _choice(
-            candidate, "several columns could say whether a case passed, and they differ", "outcome", headings
-        )
+        raise _choice(candidate, _DIFFER, "outcome", headings)
     if len({_grouping(candidate.cells(index)) for index in ids}) > 1:
         headings = [candidate.heading(index) for index in ids]
         raise _choice(candidate, "several columns could name the task, and they differ", "task_id", headings)
-    positions = {"task_id": (ids or candidate.under(OPTIONAL["input"]))[0], "outcome": passes[0]}
+    if "outcome" not in candidate.named:
+        candidate.refuse_contradiction(max(passes, key=lambda index: is_sure(candidate.heading(index))))
+    positions = {"task_id": (ids or candidate.inputs)[0], "outcome": passes[0]}
     positions |= {name: candidate.under([heading])[0] for name, heading in candidate.named.items()}
     for name in (name for name in (*RECORD, *EXTRA) if name not in positions and name not in file.columns):
         headings = [*OPTIONAL.get(name, ()), name, *HEADINGS.get(name, ())]
@@ -303,14 +336,23 @@ def _grouping(cells: list[str]) -> tuple[int, ...]:
 
 
 def with_card_columns(sheet: Sheet, file: ResultFile) -> Sheet:
-    """A record table, with those of its further columns that a trial's card can show."""
-    table = Candidate(sheet, {})
+    """A record table, with those of its further columns that a trial's card can show.
+
+    A home-made table may have the same two headings, and its verdicts in a third column. That one is refused.
+    """
+    table, outcome = Candidate(sheet, {}), sheet.positions["outcome"]
+    if others := [index for index in table.under(PASSES) if index != outcome and table.says_pass(index)]:
+        if not table.says_pass(outcome):
+            raise _choice(table, _DIFFER, "outcome", [table.heading(index) for index in (*others, outcome)])
+        table.refuse_contradiction(outcome)
     found = {name: indexes[0] for name in CARD_TEXTS if file.evidence and (indexes := table.under(OPTIONAL[name]))}
     return replace(sheet, positions=sheet.positions | found)
 
 
 def columns_note(sheet: Sheet, file: ResultFile) -> Sentence:
     taken = ", ".join(f"{name}={shortened(sheet.header[1][index])}" for name, index in sheet.positions.items())
+    if place := re.search(r', list "(.*)"$', sheet.grid.name):
+        taken += f", {ROWS}={shortened(place[1])}"
     return Sentence(
         "Columns taken from {file}: {columns}. --columns chooses others.", file=file.path.name, columns=taken
     )

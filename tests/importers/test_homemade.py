@@ -120,3 +120,57 @@ def test_a_model_column_splits_no_table_unless_it_alone_can(files):
 def test_milliseconds_become_seconds(files, heading, columns):
     (card,) = files.trial_cards(f"id,ok,{heading}\na,1,1500\n", columns=columns)
     assert card.trial.seconds == 1.5
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ([{"id": "a", "success": True, "grade": {"passed": False}}], 'record 1: "success" says that it passed, but'),
+        ("id,ok,answer_correct\na,false,false\nb,true,false\n", 'row 3: "ok" says that it passed, but "answer_c'),
+        ("id,success,tool_match,answer_match\na,true,true,false\n", '"answer_match" holds "false"'),
+        ("id,status,score\na,success,0\nb,failed,0\n", '"score" holds "0"'),
+        ("task_id,outcome,passed\na,success,false\n", '"passed" holds "false"'),
+        ("task_id,outcome,passed\na,refused,true\n", "--columns outcome=passed"),
+        ("id,passed,skipped\na,true,true\n", '"skipped" holds "true"'),
+        ("id,passed,status\na,true,skipped\nb,true,ok\n", '"status" holds "skipped"'),
+        ("id,passed,timed_out\na,true,true\n", '"timed_out" holds "true"'),
+        ([{"name": "suite", "passed": 1, "cases": ROWS}], '"cases" holds'),
+        ("id,passed,runs\na,1,3\n", 'the column "passed" holds "1"'),
+        ("id,expected,result\na,no,yes\nb,yes,no\n", "no column is sure"),
+        ("question,expected,outcome\nIs it?,no,yes\nIs it not?,yes,no\n", "no column is sure"),
+        ("id,expected_verdict,verdict,match\na,fail,pass,false\nb,pass,pass,true\n", "verdict, match"),
+        ("id,status\na,PASS\nb,WARN\n", 'the column "status" holds "WARN"'),
+    ],
+    ids=range(15),
+)
+def test_a_pass_that_may_be_none_is_refused(files, content, said):
+    assert said in files.refusal(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,passed,tool_correct\na,true,false\nb,false,true\n",
+        "id,success,tool_match,answer_match\na,true,false,true\nb,false,true,false\n",
+        "id,success,first_try_passed,mismatch,timeout\na,true,false,false,1\nb,false,false,true,1\n",
+        "id,expected,result\na,no,PASS\nb,yes,FAIL\n",
+        "id,expected,result,correct\na,no,no,true\nb,no,yes,false\nc,yes,yes,\n",
+        "id,status,exact_match\na,PASS,false\nb,FAIL,false\n",
+        "Test #,Pass?\na,Y\nb,N\n",
+    ],
+)
+def test_other_columns_that_leave_no_doubt(files, content):
+    assert counts(files.card(content))[:2] == (1, 1)
+
+
+def test_a_named_pass_column_is_believed(files):
+    assert counts(files.card("id,success,score\na,true,0\n", columns="outcome=success"))[:2] == (1, 0)
+
+
+def test_a_whole_case_is_no_id(files):
+    rows = [{"case": {"input": f"Who is {name}?"}, "passed": True} for name in ("Kim", "Lee")]
+    assert [task_id[:5] for task_id in files.outcomes(rows)] == ["task ", "task "]
+
+
+def test_the_scorecard_names_the_list_that_it_took(files):
+    assert "rows=results" in files.card({"results": ROWS, "safety": {"results": ROWS}}).notes[0]
