@@ -13,6 +13,7 @@ from rest_service import calls, evidence, outcomes
 import scorecard
 from scorecard.agents import sandbox
 from scorecard.gateway.authority import CertificateAuthority
+from scorecard.llm.http import certificates
 
 pytestmark = pytest.mark.skipif(
     not (sandbox.bubblewrap() and shutil.which("curl") and shutil.which("node")),
@@ -94,6 +95,19 @@ def test_other_hosts_are_tunnelled_or_refused_and_no_key_is_within_reach(service
         "allowed": ("hello end", []),
         "closed": ("end", [other_host]),
     }
+
+
+@pytest.mark.parametrize(
+    ("roots", "said"),
+    [(None, "not trusted at localhost.*set SSL_CERT_FILE"), ("absent.pem", "SSL_CERT_FILE could not")],
+)
+def test_a_service_whose_certificate_cannot_be_checked_is_refused_first(service, other_host, monkeypatch, roots, said):
+    certificates.cache_clear()
+    if roots:
+        monkeypatch.setenv("SSL_CERT_FILE", roots)
+    service.describe({"http": f"https://{other_host}"})
+    with pytest.raises(scorecard.BadInput, match=said):
+        service.run({"a": {"command": ["true"]}})
 
 
 def test_a_client_that_refuses_the_certificate_is_not_charged_for_it(service):

@@ -2,6 +2,7 @@
 
 import io
 import socket
+import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -83,12 +84,21 @@ def check_answers(source: ToolSource, env: Mapping[str, str]) -> None:
     url = service_url(source, env)
     headers_of(source.headers, env)
     first_hop = httpx2.URL(proxy) if (proxy := proxy_for(url)) else url
+    where = f"{first_hop.host}:{port_of(first_hop)}"
+    try:
+        roots = certificates()
+    except OSError as error:
+        raise BadInput(f"SSL_CERT_FILE could not be read ({error}); name a PEM file of certificates there") from None
     try:
         with socket.create_connection((first_hop.host, port_of(first_hop)), CONNECT_SECONDS) as connection:
             if first_hop.scheme == "https":
-                certificates().wrap_socket(connection, server_hostname=first_hop.host).close()
+                roots.wrap_socket(connection, server_hostname=first_hop.host).close()
+    except ssl.SSLCertVerificationError as error:
+        raise BadInput(
+            f"the service {source.http} has a certificate that is not trusted at {where} ({error.verify_message}); "
+            "use the host that it names, and set SSL_CERT_FILE to a PEM file with its authority"
+        ) from None
     except OSError as error:
-        where = f"{first_hop.host}:{port_of(first_hop)}"
         raise BadInput(
             f"the service {source.http} could not be reached at {where} ({error}); start it, or correct the address"
         ) from None
