@@ -6,10 +6,12 @@ import http.client
 import json
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
+import zstandard
 from remote import remote
 from rest_service import FILED, LARGE, calls, evidence, outcomes
 from staging import DONE, free_port, wait_until
@@ -78,6 +80,28 @@ def test_what_the_gateway_need_not_touch_passes_unchanged(service):
     assert (blob.args["q"], events.reply, upload.tool) == ("x", {"text": "data: first\n\n"}, "PUT /echo")
     assert all(len(json.dumps([one.args, one.reply])) < MAX_ARGUMENT_BYTES for one in (large, upload, blob))
     assert scorecard.audit("run-1", ledger=service.ws.path / "scorecard.db").ok
+
+
+def test_an_odd_body_hides_nothing_from_the_log(service):
+    halves = b'{"q": ', b'"x"}'
+    malformed = '--b\r\nContent-Disposition: form-data; name="q"; filename*\r\n\r\nx\r\n--b--'
+    bodies = [
+        (b"".join(map(gzip.compress, halves)), {"Content-Encoding": "gzip"}, {"q": "x"}),
+        (b"".join(map(zstandard.compress, halves)), {"Content-Encoding": "zstd"}, {"q": "x"}),
+        (zlib.compress(b"".join(halves)), {"Content-Encoding": "deflate"}, {"q": "x"}),
+        (b"q=x", {"Content-Encoding": "utf-8"}, {"body": "q=x"}),
+        (b'{"q": "x", "n": NaN}', {}, {"q": "x", "n": "NaN"}),
+        (b'{"q": "x\\ud83d"}', {}, {"q": "x?"}),
+        (malformed, {"Content-Type": "multipart/form-data; boundary=b"}, {"body": malformed}),
+    ]
+
+    def work(send):
+        for body, headers, _ in bodies:
+            send("PUT", "/echo", data=body, headers=headers)
+
+    service.describe({})
+    card = service.run({"a": client(work)})["a"]
+    assert [call.args for call in evidence(card).calls] == [args for _, _, args in bodies]
 
 
 def test_no_spelling_of_a_request_slips_past_allowed_actions(service):

@@ -1,6 +1,9 @@
 """What the ledger keeps of an HTTP body: its data, within a limit and without credentials."""
 
 import base64
+import gzip
+import io
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,6 +28,7 @@ READ_BYTES = 16 * MIB
 """How much of a body is unpacked and read. The rest only passes."""
 KEPT_BYTES = MAX_ARGUMENT_BYTES
 KNOWN_ENCODINGS = ("gzip", "x-gzip", "deflate", "zstd", "identity")
+GZIP = b"\x1f\x8b"
 REMOVED = "[key removed]"
 SECRETS_LEFT_OUT = "(secrets in what was left out)"
 SHORTEST_KEY = 8
@@ -34,14 +38,38 @@ KEY_HEADER = re.compile(r"authorization|cookie|api.?key|token|secret|passw")
 
 
 def _unpacked(data: bytes, encodings: str) -> bytes:
+    """A body that is not packed as its header says is taken as it is, as its reader may take it."""
     for encoding in reversed(encodings.lower().replace(",", " ").split()):
         with suppress(zlib.error, zstandard.ZstdError):
             if encoding == "zstd":
-                data = zstandard.ZstdDecompressor().stream_reader(data).read(READ_BYTES)
-            elif encoding != "identity":
-                has_header = data[:2] == b"\x1f\x8b" or int.from_bytes(data[:2]) % 31 == 0
-                data = zlib.decompressobj(47 if has_header else -15).decompress(data, READ_BYTES)
+                data = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(READ_BYTES)
+            elif data.startswith(GZIP):
+                data = _gunzipped(data)
+            elif encoding == "deflate":
+                has_header = int.from_bytes(data[:2]) % 31 == 0
+                data = zlib.decompressobj(15 if has_header else -15).decompress(data, READ_BYTES)
     return data
+
+
+def _gunzipped(data: bytes) -> bytes:
+    """Every member of it, up to where it breaks off."""
+    whole = bytearray()
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as file, suppress(EOFError, gzip.BadGzipFile, zlib.error):
+        while len(whole) < READ_BYTES and (chunk := file.read1(READ_BYTES - len(whole))):
+            whole += chunk
+    return bytes(whole)
+
+
+def _json(text: str) -> Any:
+    """Python and JavaScript write NaN, or half of a surrogate pair, and read it again. Raises ValueError."""
+    text = text.removeprefix("\ufeff")
+    with suppress(ValueError):
+        return parse_json(text)
+    try:
+        lenient = json.dumps(json.loads(text, parse_constant=str), ensure_ascii=False)
+    except RecursionError as error:
+        raise ValueError(error) from None
+    return parse_json(_storable(lenient))
 
 
 def _text(data: bytes, content_type: str) -> str:
@@ -84,12 +112,14 @@ def request_fields(data: bytes, headers: Mapping[str, str]) -> list[dict[str, An
     data, content_type = _unpacked(data, headers.get("content-encoding", "")), headers.get("content-type", "")
     if not data:
         return []
-    if content_type.lower().startswith("multipart/") and (parts := fields_of(_parts(data, content_type))):
-        return [parts]
+    # The email package raises these for a malformed header, where it should note a defect.
+    with suppress(IndexError, AttributeError, ValueError, RecursionError):
+        if content_type.lower().startswith("multipart/") and (parts := fields_of(_parts(data, content_type))):
+            return [parts]
     text = _text(data, content_type)
     form = form_fields(text) if "x-www-form-urlencoded" in content_type.lower() else {}
     try:
-        parsed = parse_json(text.removeprefix("\ufeff"))
+        parsed = _json(text)
     except ValueError:
         return [form or {"body": text}]
     fields = parsed if isinstance(parsed, dict) else {"body": parsed}
@@ -100,7 +130,7 @@ def reply_data(data: bytes, headers: Mapping[str, str]) -> Any:
     """A JSON object or list, or else {"text": …}: version 1.10 is not the number 1.1."""
     text = _text(_unpacked(data, headers.get("content-encoding", "")), headers.get("content-type", ""))
     with suppress(ValueError):
-        if isinstance(parsed := parse_json(text.removeprefix("\ufeff")), dict | list):
+        if isinstance(parsed := _json(text), dict | list):
             return parsed
     return {"text": text} if text else {}
 
