@@ -279,6 +279,13 @@ def test_what_would_fail_every_trial_is_refused_first(service, tools, task, mess
     assert service.seen == []
 
 
+@pytest.mark.parametrize(("tool", "message"), [("craete", 'did you mean "create"'), ("POST /tickets", "would miss")])
+def test_a_fault_on_the_command_line_must_name_a_route(service, tool, message):
+    service.describe({})
+    with pytest.raises(scorecard.BadInput, match=f"--fail: .*{message}"):
+        scorecard.try_tasks(service.ws.path, agents={"a": client(print)}, fail=[f"{tool}:lost_response"])
+
+
 def test_a_lost_response_waits_for_a_write_that_does_the_work(service):
     heard = []
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from scorecard.core.files import parse_json_file, read_text
 from scorecard.core.text import as_text, shorten
 from scorecard.spec.document import read_document
 from scorecard.spec.loading import LoadedTaskset
-from scorecard.spec.task import Task
+from scorecard.spec.task import Fault, Task
 from scorecard.worlds.external.routes import PARAMETER, Route, RouteTable, plain_tool, tidy
 from scorecard.worlds.external.settings import OutsideSettings
 from scorecard.worlds.external.tool_sources import ToolSource
@@ -49,6 +49,20 @@ def route_tables(settings: OutsideSettings, loaded: LoadedTaskset) -> dict[int, 
     if problems:
         raise BadInput(*problems)
     return tables
+
+
+def check_added_faults(loaded: LoadedTaskset, faults: Sequence[Fault]) -> None:
+    """Raises BadInput for one of `--fail` that no request could ever meet, as `route_tables` does for a task's."""
+    if not (faults and isinstance(settings := loaded.taskset.world, OutsideSettings)):
+        return
+    tables = route_tables(settings, loaded).values()
+    names = [name for table in tables for name in table.by_name]
+    task = loaded.taskset.tasks[0].model_copy(update={"faults": faults, "allowed_actions": None, "final_check": []})
+    problems = [problem for table in tables for problem in _misnamed_routes(task, table, names)]
+    if tables and len(tables) == len(settings.tools):
+        problems += unknown_tools(task.named_tools(), names, has_service=True)
+    if problems:
+        raise BadInput(*(f"--fail: {problem}" for problem in problems))
 
 
 def _misnamed_routes(task: Task, table: RouteTable, names: Collection[str]) -> Iterator[str]:
