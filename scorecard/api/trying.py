@@ -102,10 +102,6 @@ def try_chosen(
 ) -> list[TrialCard]:
     if (trials := len(chosen) * len(configurations) * limits.repeats) > MAX_TRIALS:
         raise BadInput(f"{trials:,} trials are past the limit of {MAX_TRIALS:,} off the record; use `scorecard run`")
-    if limits.faults:
-        from scorecard.worlds.external.openapi import check_added_faults
-
-        check_added_faults(loaded, limits.faults)
     lanes = open_lanes(loaded, allow_reset=allow_reset)
     job = replace(prepare_job(loaded, configurations, limits, date.today(), None, None, lanes), listen=listen)
     check_reachable(job)

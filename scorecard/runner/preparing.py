@@ -86,6 +86,10 @@ def prepare_job(
     ledger: str | Path | None,
     lanes: Sequence[Lane],
 ) -> Job:
+    if limits.faults:
+        from scorecard.worlds.external.openapi import check_added_faults
+
+        check_added_faults(loaded, limits.faults)
     location = ledger_location(ledger)
     keys = [
         *keys_in(os.environ),

@@ -282,8 +282,12 @@ def test_what_would_fail_every_trial_is_refused_first(service, tools, task, mess
 @pytest.mark.parametrize(("tool", "message"), [("craete", 'did you mean "create"'), ("POST /tickets", "would miss")])
 def test_a_fault_on_the_command_line_must_name_a_route(service, tool, message):
     service.describe({})
+    how = {"agents": {"a": client(print)}, "fail": [f"{tool}:lost_response"], "allow_reset": True}
     with pytest.raises(scorecard.BadInput, match=f"--fail: .*{message}"):
-        scorecard.try_tasks(service.ws.path, agents={"a": client(print)}, fail=[f"{tool}:lost_response"])
+        scorecard.try_tasks(service.ws.path, **how)
+    contract = scorecard.Contract(pilot_if=["completed >= 1"])
+    with pytest.raises(scorecard.BadInput, match=f"--fail: .*{message}"):
+        scorecard.run(service.ws.path, contract=contract, **how)
 
 
 def test_a_lost_response_waits_for_a_write_that_does_the_work(service):
