@@ -108,7 +108,8 @@ class DeepEvalImporter(ToolImporter):
             _has(run, "testRunData")
             or _has(run, "conversationalTestCases")
             or _has(run, "testCases", "metricsScores")
-            or _rows_have(_member(run, "testCases"), "metricsData")
+            or _rows_have(_member(run, "testCases") or run, "metricsData")
+            or _rows_have(run, "name", "metrics_data")
             or any(_rows_have(_member(run, key), "name", "metrics_data") for key in ("test_cases", "test_results"))
         )
 
@@ -147,7 +148,7 @@ class TerminalBenchImporter(ToolImporter):
         document, keys = self.document(file), ("task_id", "is_resolved", "failure_mode")
         return (
             _has(document, "results", "n_resolved")
-            or _rows_have(_member(document, "results"), *keys)
+            or _rows_have(_member(document, "results") or document, *keys)
             or _has(document, *keys)
         )
 

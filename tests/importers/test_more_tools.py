@@ -220,3 +220,12 @@ def test_a_large_file_keeps_its_text_and_says_where_it_breaks(files):
     assert "not valid JSON" in files.refusal(text[:-3])
     lines = "\n".join(map(json.dumps, promptfoo(*[("a", False)] * 12)))
     assert files.refusal(lines + "\n{").startswith("results:13: not valid JSON")
+
+
+def test_a_bare_list_of_a_tools_rows_is_read_as_that_tools(files):
+    late = {"task_id": "late", "is_resolved": True, "failure_mode": "agent_timeout"}
+    right = {"task_id": "right", "is_resolved": True, "failure_mode": "unset"}
+    assert files.outcomes([late, right]) == {"late": "timed_out", "right": "completed"}
+    for key in ("metricsData", "metrics_data"):
+        raised = {"name": "raised", "success": True, key: [{"name": "m", "success": False, "error": "down"}]}
+        assert files.outcomes([raised]) == {"raised": "unjudged"}

@@ -55,6 +55,7 @@ class _RunMetadata(LenientModel):
 
 
 def read(document: Any, file: ResultFile) -> list[ExternalRun]:
+    document = document if isinstance(document, dict) else {"results": document}
     is_run = "results" in document
     trials = validate(_TerminalResults, document if is_run else {"results": [document]}, file.path, TOOL).results
     beside = (file.path if file.path.is_dir() else file.path.parent) / "run_metadata.json"
