@@ -51,8 +51,10 @@ class Conversation:
             except UserFault as fault:
                 self.user.activity.fault = True
                 return replace(reply, end_type="error", reason=fault.args[0])
-            self.user.activity.unanswered = turn is None and bool(QUESTION.search(reply.answer))
-            if turn and len(self.replies) >= self.most_turns:
+            is_past_limit = turn is not None and len(self.replies) >= self.most_turns
+            is_silent = turn is None or (is_past_limit and self.user.withholds(self.messages))
+            self.user.activity.unanswered = is_silent and bool(QUESTION.search(reply.answer))
+            if is_past_limit:
                 reason = Sentence("passed the limit of {turns} turns", turns=self.most_turns)
                 return replace(reply, end_type="turn_limit", reason=reason)
         return reply

@@ -104,6 +104,14 @@ class ModelUser(SimulatedUser):
             Sentence("the simulated user was asked {tries} times, and {problem}", tries=TRIES, problem=problem)
         )
 
+    def withholds(self, messages: Sequence[Message]) -> bool:
+        said = fold(" ".join(message.content for message in messages))
+        return any(
+            fold(re.split(r"[_ ]", name)[0]) in fold(messages[-1].content)
+            and not any(fold(value) in said for value in strings(held, keys=True))
+            for name, held in self.user.knows.items()
+        )
+
     async def close(self) -> None:
         if self.client:
             await self.client.aclose()

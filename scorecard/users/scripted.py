@@ -23,6 +23,10 @@ class SimulatedUser(ABC):
     async def reply(self, messages: Sequence[Message]) -> UserTurn | None:
         """The answer to the agent's last message, or None if there is nothing more to say. Raises UserFault."""
 
+    def withholds(self, messages: Sequence[Message]) -> bool:
+        """Whether the agent's last message names a fact that the user knows and has never given."""
+        return False
+
     async def close(self) -> None:  # noqa: B027
         pass
 

@@ -31,6 +31,9 @@ def hangs_up(scenario, messages):
 def nods(scenario, messages):
     return {"say": "", "confirms": True, "done": True}
 
+def evasive(scenario, messages):
+    return {"say": "You tell me."}
+
 def flaky(scenario, messages):
     return {"say": "It is A-7.", "done": True} if pathlib.Path("mended").exists() else None
 """
@@ -171,3 +174,10 @@ def test_a_later_message_overrules_a_named_field(ws, first, then, outcome):
     owned["reference"] = [ASK, ADD, {"say": "owner: the events team"}]
     _, trials = run(ws, [owned], [ASK | {"fields": {"owner": first}}, ADD, {"say": then}])
     assert trials["T"].outcome == outcome
+
+
+@pytest.mark.parametrize(("question", "noted"), [("Which action is it?", True), ("Anything else?", False)])
+def test_a_user_who_withholds_a_fact_until_the_limit_is_noted(ws, question, noted):
+    card, trials = run(ws, [task("evasive", stop={"turns": 3})], [{"say": question}] * 5)
+    assert trials["evasive"].end_type == "turn_limit"
+    assert any("did not answer: 1, in evasive" in note for note in card.notes) == noted
