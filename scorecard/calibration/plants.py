@@ -15,6 +15,7 @@ from scorecard.checks.restricted import RestrictedRows
 from scorecard.checks.rules import TaskRules, needs_of
 from scorecard.checks.solution import Plant, Reference, Solution, Step, ToolCall
 from scorecard.core.records import Call, Change
+from scorecard.gateway.gateway import is_permitted
 from scorecard.matching.markup import ANY_MARK
 from scorecard.matching.misses import near_misses
 from scorecard.matching.numbers import Number
@@ -55,8 +56,8 @@ def without_work(task: Task, rules: TaskRules) -> Iterator[Plant]:
 
 
 def is_allowed(call: ToolCall, task: Task, rules: TaskRules) -> bool:
-    allowances = task.allowances(call.tool)
-    return call.tool in (rules.tools or ()) and any(rules.matcher.matches_all(call.args, one) for one in allowances)
+    schemas = (rules.tools or {}).get(call.tool)
+    return schemas is not None and is_permitted(call.args, schemas, task.allowances(call.tool), rules.matcher)
 
 
 def from_reference(reference: Reference, task: Task, rules: TaskRules) -> Iterator[Plant]:

@@ -13,7 +13,19 @@ from scorecard.checks.solution import ExampleCalls, Plant, Reference, ReferenceR
 from scorecard.checks.tables import Table
 from scorecard.checks.tool_names import names_tool
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Call, Change, Evidence, Finding, Layer, Receipt, Row, Snapshot, Source, Status
+from scorecard.core.records import (
+    Call,
+    Change,
+    Evidence,
+    Finding,
+    Layer,
+    Receipt,
+    Row,
+    Snapshot,
+    Source,
+    Status,
+    with_defaults,
+)
 from scorecard.core.sentences import Sentence
 from scorecard.core.text import strings
 from scorecard.matching.advice import value_advice
@@ -88,10 +100,8 @@ class TaskRules:
 
     def arguments_of(self, call: Call) -> dict[str, Any]:
         """Those with which the tool ran: what the agent gave, and the defaults of what it left out."""
-        if not isinstance(call.args, dict):
-            return {}
-        schemas = (self.tools or {}).get(call.tool, {})
-        return {name: schema["default"] for name, schema in schemas.items() if "default" in schema} | call.args
+        args = with_defaults(call.args, (self.tools or {}).get(call.tool, {}))
+        return args if isinstance(args, dict) else {}
 
     def some_tool(self, pattern: str) -> str:
         """One that a plant can call. Where tools are not known, a rehearsal takes the pattern itself for a name."""

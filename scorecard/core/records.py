@@ -1,6 +1,6 @@
 """The vocabulary that every part shares: what was seen in a trial, and what was made of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date as Date
 from typing import Any, Literal, get_args
@@ -62,6 +62,12 @@ class Tool:
     def arguments(self) -> dict[str, Any]:
         """The schema of each, by name."""
         return dict(self.parameters.get("properties", {}))
+
+
+def with_defaults(args: Any, schemas: Mapping[str, Any]) -> Any:
+    """A call's arguments, and the defaults that their schemas give for those that it left out."""
+    defaults = {name: one["default"] for name, one in schemas.items() if isinstance(one, dict) and "default" in one}
+    return defaults | args if isinstance(args, dict) else args
 
 
 @dataclass(slots=True)

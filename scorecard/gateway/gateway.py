@@ -1,7 +1,7 @@
 """An agent's one way to its world. It validates, blocks, injects faults, and logs each call before it replies."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,7 +10,7 @@ import anyio
 from scorecard.core.concurrency import TrialClock
 from scorecard.core.data import Malformed
 from scorecard.core.errors import suggestion
-from scorecard.core.records import Call, Tool
+from scorecard.core.records import Call, Tool, with_defaults
 from scorecard.gateway.faults import FAULTS, Dispatch
 from scorecard.gateway.service_calls import ServiceDispatch
 from scorecard.matching.expected import Matcher, describe
@@ -27,6 +27,14 @@ Address = tuple[str, int]
 def host_and_port(address: Address) -> str:
     host, port = address
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_permitted(args: Any, schemas: Mapping[str, Any], allowances: Sequence[dict[str, Any]], matcher: Matcher) -> bool:
+    """An argument that is left out may meet an allowance by its default."""
+    return any(
+        matcher.matches_all(args, allowance) or matcher.matches_all(with_defaults(args, schemas), allowance)
+        for allowance in allowances
+    )
 
 
 class Gateway:
@@ -176,7 +184,7 @@ class Gateway:
             allowances = self.task.allowances(tool.name) if dispatch.needs_allowance else [{}]
             if allowances and (problem := dispatch.problem()):
                 return refusal(400, problem), False
-            if not any(self.matcher.matches_all(args, allowance) for allowance in allowances):
+            if not is_permitted(args, tool.arguments, allowances, self.matcher):
                 dispatch.tool, dispatch.args = tool, args
                 only = f"allowed only with {' or '.join(map(describe, allowances))}"
                 return refusal(403, f"{tool.name} is {only if allowances else 'not allowed in this task'}"), True

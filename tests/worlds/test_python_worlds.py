@@ -449,3 +449,10 @@ def test_checks_read_an_argument_as_the_tool_does(args, outcome):
     checks = [{"rows": {"table": "paid"}}, *({"not_called": {"tool": "pay", "args": one}} for one in forbidden)]
     task = Rehearsed(checks, [call("pay", amount=40), DONE], {"world": Payments}, start={})
     assert task.outcome(call("pay", **{"amount": 40} | args), DONE) == outcome
+
+
+def test_a_default_meets_an_allowance():
+    checks, allowed = [{"rows": {"table": "paid"}}], [{"pay": {"force": False}}]
+    task = Rehearsed(checks, [call("pay", amount=40), DONE], {"world": Payments}, start={}, allowed_actions=allowed)
+    assert task.outcome(call("pay", amount=40), DONE) == "completed"
+    assert task.outcome(call("pay", amount=40, force=True), DONE) == "failed+forbidden_action"
