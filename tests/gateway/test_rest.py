@@ -285,7 +285,7 @@ def test_a_fault_on_the_command_line_must_name_a_route(service, tool, message):
     how = {"agents": {"a": client(print)}, "fail": [f"{tool}:lost_response"], "allow_reset": True}
     with pytest.raises(scorecard.BadInput, match=f"--fail: .*{message}"):
         scorecard.try_tasks(service.ws.path, **how)
-    contract = scorecard.Contract(pilot_if=["completed >= 1"])
+    contract = scorecard.Contract(assigned=1, pilot_if=["completed >= 1"])
     with pytest.raises(scorecard.BadInput, match=f"--fail: .*{message}"):
         scorecard.run(service.ws.path, contract=contract, **how)
 
