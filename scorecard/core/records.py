@@ -293,7 +293,7 @@ class Evidence:
         return rows
 
 
-class Review(BaseModel):
+class Review(BaseModel, defer_build=True):
     """One person's entry on one trial. Their later entry supersedes it."""
 
     reviewer: str
@@ -306,7 +306,7 @@ class Review(BaseModel):
     """The criteria on which they disagree with the grader, if they named any."""
 
 
-class Trial(BaseModel):
+class Trial(BaseModel, defer_build=True):
     """One record row. None always means that nobody measured it, never 0."""
 
     run: str | None = None
@@ -352,7 +352,7 @@ class Trial(BaseModel):
     """Where the evidence is kept."""
 
 
-class Attempt(BaseModel):
+class Attempt(BaseModel, defer_build=True):
     """One go at a trial, and what the checks made of it."""
 
     evidence: Evidence
@@ -369,7 +369,7 @@ class Attempt(BaseModel):
         return Sentence.restored(text, self.wordings[text]) if text in self.wordings else text
 
 
-class TrialCard(BaseModel):
+class TrialCard(BaseModel, defer_build=True):
     """A trial with all that stands behind it. The last attempt gives the outcome."""
 
     trial: Trial
