@@ -11,7 +11,7 @@ from urllib.parse import quote
 from uuid import UUID
 
 from pydantic_core import to_json, to_jsonable_python
-from sqlalchemy import Connection, Engine, NullPool, create_engine, make_url, select, table, text
+from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, make_url, select, table, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from scorecard.core.concurrency import in_thread
@@ -56,6 +56,16 @@ class SqlSystem(System):
         """Each table's columns, and its rows by their cells. Snapshots share the rows that have not changed."""
         return {}
 
+    @cached_property
+    def queries(self) -> dict[str, Executable]:
+        """A history table is read in the order of its first column."""
+        queries: dict[str, Executable] = {}
+        for name in self.entry.tables_read:
+            schema, _, bare = name.rpartition(".")
+            query = select(text("*")).select_from(table(bare, schema=schema or None)).limit(MAX_ROWS + 1)
+            queries[name] = query if name in self.entry.tables else query.order_by(text("1"))
+        return queries
+
     async def read(self) -> Snapshot:
         return await in_thread(self._read)
 
@@ -75,11 +85,10 @@ class SqlSystem(System):
             raise self.unreadable(str(getattr(error, "orig", error)).strip().partition("\n")[0]) from None
 
     def _rows(self, connection: Connection, name: str) -> list[Row]:
-        schema, _, bare = name.rpartition(".")
-        query = select(text("*")).select_from(table(bare, schema=schema or None)).limit(MAX_ROWS + 1)
-        found = connection.execute(query if name in self.entry.tables else query.order_by(text("1")))
+        found = connection.execute(self.queries[name])
         columns = list(found.keys())
-        for column in self._named_columns(name):
+        earlier, known = self.last_read.get(name, ([], {}))
+        for column in self._named_columns(name) if columns != earlier else ():
             if column_of(column, columns) not in columns:
                 raise self.unreadable(
                     Sentence(
@@ -89,7 +98,7 @@ class SqlSystem(System):
                         remedy=suggestion(column, columns),
                     )
                 )
-        if len(cells := list(map(tuple, found))) > MAX_ROWS:
+        if len(cells := list(map(tuple, found.fetchall()))) > MAX_ROWS:
             raise self.unreadable(
                 Sentence(
                     "{name} is past the limit of {limit:,} rows; name a view of those that matter",
@@ -97,7 +106,6 @@ class SqlSystem(System):
                     limit=MAX_ROWS,
                 )
             )
-        earlier, known = self.last_read.get(name, ([], {}))
         known, kept, rows = known if earlier == columns else {}, dict[Hashable, Row](), []
         for values in cells:
             mark = values if COMPARABLE.issuperset(map(type, values)) else to_json(_cell(values))
