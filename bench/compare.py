@@ -118,6 +118,8 @@ def scripted(bench: Bench) -> Iterator[str]:
     trials = bench.size(10_000)
     ours = bench.median(lambda: bench.run(trials))
     yield f"a script, {trials:,} trials: {ours}"
+    evals = [bench.peers / "python", PEERS / "with_pydantic_evals.py", trials]
+    yield beside("pydantic-evals, with the function", timed(evals, bench.folder), ours)
     yield beside("a bare loop", timed([bench.peers / "python", PEERS / "bare_loop.py", trials], bench.folder), ours)
     yield tenfold(trials, bench.run(10 * trials), ours)
 
@@ -146,6 +148,8 @@ def starting(bench: Bench) -> Iterator[str]:
     yield f"guard: {timed([SCORECARD, 'guard', 'jobs.jsonl'], folder, times=times)}"
     bundled = BENCH.parent / "tasksets" / "meeting-ops"
     yield f"calibrate, the bundled taskset: {timed([SCORECARD, 'calibrate', bundled], folder, times=bench.runs(3))}"
+    tried = [SCORECARD, "try", bundled, "L-01", "--agents", BENCH.parent / "agents" / "stand-ins.yaml", "--config", "C"]
+    yield f"try, one task: {timed(tried, folder, times=bench.runs(5))}"
     yield f"demo: {timed([SCORECARD, 'demo'], folder, times=bench.runs(3))}"
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 class Timing:
     seconds: float
     mebibytes: float
-    """The peak of its largest process."""
+    """The peak of its largest process. Linux counts our own size at the fork too, so a small peak is too high."""
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB"
