@@ -13,7 +13,7 @@ from scorecard.matching.folding import scannable, visible
 from scorecard.matching.headings import HEADING_SCALES, IN_CENTS, IN_PERCENT, LABEL_UNITS, label_of, table_cells
 from scorecard.matching.markup import plain, without_numbering
 from scorecard.matching.numbers import CURRENCIES, OUTER_SCALES, UNITS, Number
-from scorecard.matching.quantities import ALIKE, Unit, unit_after, unit_of_field
+from scorecard.matching.quantities import ALIKE, POUND, Unit, unit_after, unit_of_field
 from scorecard.matching.tokens import Id, Token, Value, figures
 
 RATES = ("%", "%p")
@@ -87,12 +87,12 @@ def _clocks(token: Token, text: str) -> list[Clock]:
     return [token.value] if isinstance(token.value, Clock) else []
 
 
-def _quantity(token: Token, text: str, ahead: str = "") -> list[tuple[Decimal, Unit]]:
+def _quantity(token: Token, text: str, label: re.Match[str] | None = None) -> list[tuple[Decimal, Unit]]:
     """A number with the physical unit that follows it, or else ends the label ahead of it."""
     if not isinstance(token.value, Number) or token.value.unit not in (None, "lb"):
         return []
-    unit = unit_after("lb", 0) if token.value.unit else unit_after(text, token.end)
-    if not unit and (label := label_of(ahead)) and label[1]:
+    unit = POUND if token.value.unit else unit_after(text, token.end)
+    if not unit and label and label[1]:
         unit = unit_of_field(label[1])
     return [(abs(token.value.value), unit)] if unit else []
 
@@ -167,10 +167,9 @@ class Grounds:
         for piece in (folded, *spans, *map(scannable, filter(DIGIT.search, table_cells(text)))):
             for token in figures(piece):
                 if unless is None or not unless.bears_out(token, piece):
-                    later, ahead = later_scale(token, piece), piece[max(0, token.start - 40) : token.start]
-                    self._add(token, ahead, [*scales, later] if later else scales)
+                    later = later_scale(token, piece)
+                    self._add(token, piece, [*scales, later] if later else scales)
                     self.letters.update(_with_letter(token, piece))
-                    self.quantities.update(_quantity(token, piece, ahead))
                     clocks.update(_clocks(token, piece))
         self.clocks |= clocks
         if clocks and (zone := only_zone(folded)) is not None:
@@ -222,20 +221,22 @@ class Grounds:
             if not NO_RUN.fullmatch(run[0])
         )
 
-    def _add(self, token: Token, ahead: str, scales: list[int]) -> None:
+    def _add(self, token: Token, text: str, scales: list[int]) -> None:
         value = token.value
         if len(token.text) > 8 and token.text[-4:].isdigit() and token.text.isalnum():
             self.parts.add(Decimal(token.text[-4:]))
             self.ids.add(token.text[-4:])
         if isinstance(value, Number):
-            self._add_number(value, token.text, label_of(ahead), scales)
+            label = label_of(ahead := text[max(0, token.start - 40) : token.start])
+            self._add_number(value, token.text, label, scales)
+            self.quantities.update(_quantity(token, text, label))
             if token.text.isdigit() and (word := WORD_AHEAD.search(ahead[-12:])):
                 self.ids.add(word[1] + token.text)
         elif isinstance(value, tuple):
             self.days.update(value)
             self.parts.update(Decimal(part) for day in value for part in (day.year, day.day) if part)
         elif isinstance(value, Id):
-            self.ids.update(_id_forms(value.text), _id_forms(POINT_IN_A_NAME.sub(".", value.text)))
+            self.ids.update(*map(_id_forms, {value.text, POINT_IN_A_NAME.sub(".", value.text)}))
             for count, letter in SPAN_IN_A_NAME.findall(value.text):
                 self.units[Decimal(count)].add(SPAN_LETTERS[letter])
             self.parts.update(map(Decimal, re.findall(r"\d{1,30}(?:\.\d+)?", value.text)))

@@ -35,8 +35,7 @@ CSV_ROW = re.compile(r",(?:(?<=[^\d\s],)\d|(?<=\d,)[^\d\s])")
 
 def is_scale_heading(value: object) -> bool:
     """Whether it is a short text such as "In millions of dollars"."""
-    is_short = isinstance(value, str) and len(value) <= LONGEST_HEADING
-    return is_short and bool(ANY_HEADING_SCALE.search(str(value).lower()))
+    return isinstance(value, str) and len(value) <= LONGEST_HEADING and bool(ANY_HEADING_SCALE.search(value.lower()))
 
 
 def label_of(ahead: str) -> re.Match[str] | None:

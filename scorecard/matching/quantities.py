@@ -45,6 +45,7 @@ UNITS = {
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }
+POUND = UNITS["lb"]
 ALIKE = {dimension: {unit for unit in UNITS.values() if unit.dimension == dimension} for dimension in SPELLINGS}
 _NAME = rf"({'|'.join(sorted(UNITS, key=len, reverse=True))})(?:(?<=[a-z]{{3}})s)?"
 AFTER_A_NUMBER = re.compile(rf"(?:[ -]|\*\* ?)?{_NAME}(?![a-z\d])")
