@@ -351,8 +351,8 @@ def with_card_columns(sheet: Sheet, file: ResultFile) -> Sheet:
 
 def columns_note(sheet: Sheet, file: ResultFile) -> Sentence:
     taken = ", ".join(f"{name}={shortened(sheet.header[1][index])}" for name, index in sheet.positions.items())
-    if place := re.search(r', list "(.*)"$', sheet.grid.name):
-        taken += f", {ROWS}={shortened(place[1])}"
+    if sheet.grid.list_name:
+        taken += f", {ROWS}={shortened(sheet.grid.list_name)}"
     return Sentence(
         "Columns taken from {file}: {columns}. --columns chooses others.", file=file.path.name, columns=taken
     )

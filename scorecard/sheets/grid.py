@@ -26,6 +26,8 @@ class Grid:
     """A DuckDB query for the lines below a header, as text columns c0, c1…, where DuckDB can read the file itself."""
     rank: int = 0
     """One of a higher rank is the table only if none of a lower is, as a JSON object beside the list in it."""
+    list_name: str = ""
+    """Where its rows stand, if they are a list inside a JSON object."""
 
 
 def literal(text: str) -> str:

@@ -56,7 +56,7 @@ def grids(path: Path) -> list[Grid]:
     for place, records, rank in [("", [document], _LONE_OBJECT), *_tables(document, "", MAX_DEPTH)]:
         name = f'{path}, list "{place}"' if place else str(path)
         try:
-            found.append(replace(_grid(name, "record", enumerate(records, 1)), rank=rank))
+            found.append(replace(_grid(name, "record", enumerate(records, 1)), rank=rank, list_name=place))
         except BadInput:
             if rank < _ROWS_BY_ID:
                 raise
