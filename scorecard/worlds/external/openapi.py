@@ -53,7 +53,7 @@ def route_tables(settings: OutsideSettings, loaded: LoadedTaskset) -> dict[int, 
 
 def check_added_faults(loaded: LoadedTaskset, faults: Sequence[Fault]) -> None:
     """Raises BadInput for one of `--fail` that no request could ever meet, as `route_tables` does for a task's."""
-    if not (faults and isinstance(settings := loaded.taskset.world, OutsideSettings)):
+    if not isinstance(settings := loaded.taskset.world, OutsideSettings):
         return
     tables = route_tables(settings, loaded).values()
     names = [name for table in tables for name in table.by_name]
