@@ -15,6 +15,8 @@ from pathlib import Path
 
 SCORECARD = str(Path(sys.executable).with_name("scorecard"))
 REPLY_SECONDS = 1.0
+TARGET, TARGET_JOBS = 1.3, 200
+"""The most time, as a multiple of the ideal, with up to this many trials at once."""
 ROW = {"action_id": "A-21", "title": "Book the hall", "owner": "events"}
 CALLS = [("docs_search", {"query": "hall"}), ("board_list", {"action_id": "A-21"}), ("board_create", ROW)]
 TRIAL_SECONDS = (len(CALLS) + 1) * REPLY_SECONDS
@@ -85,9 +87,11 @@ async def run(folder: Path, jobs: int, trials: int) -> list[str]:
     counts = {name: measures[name]["value"] for name in ("completed", "timed_out")}
     ideal, busy = math.ceil(trials / jobs) * TRIAL_SECONDS, model.last - model.first
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    met = whole <= TARGET * ideal and counts["completed"] == trials
+    verdict = f" (target {TARGET}x: {'met' if met else 'MISSED'})" if jobs <= TARGET_JOBS else ""
     return [
         f"{trials:,} chat trials of {len(CALLS) + 1} replies, {model.most_at_once} at once: ideal {ideal:.0f} s",
-        f"  whole process {whole:.1f} s, {whole / ideal:.2f}x",
+        f"  whole process {whole:.1f} s, {whole / ideal:.2f}x{verdict}",
         f"  first request to last reply {busy:.1f} s, {busy / ideal:.2f}x; CPU {1000 * cpu / trials:.1f} ms a trial",
         f"  {counts['completed']:,} completed, {counts['timed_out']:,} timed out",
     ]
